@@ -1,0 +1,9 @@
+from . import searchers as searchers
+from . import trainables as trainables
+from .errors import InputError as InputError
+from .errors import SearchFailed as SearchFailed
+from .platform.data import load_data as load_data
+from .platform.run import Run as Run
+from .platform.run import load as load
+from .platform.search import resume as resume
+from .platform.search import search as search

@@ -1,0 +1,3 @@
+from seatune.platform.cli import main
+
+main()

@@ -1,0 +1,75 @@
+"""The models as a textbook would write them: the reference for the tests and the rival in the benchmarks."""
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.utils.parametrizations import weight_norm
+
+
+class Block(nn.Module):
+    def __init__(self, channels, filters, kernel_size, dilation, dropout):
+        super().__init__()
+        self.padding = (kernel_size - 1) * dilation
+        self.first = weight_norm(nn.Conv1d(channels, filters, kernel_size, dilation=dilation))
+        self.second = weight_norm(nn.Conv1d(filters, filters, kernel_size, dilation=dilation))
+        self.dropout = nn.Dropout(dropout)
+        self.shortcut = nn.Conv1d(channels, filters, 1) if channels != filters else nn.Identity()
+
+    def forward(self, x):
+        y = x
+        for conv in (self.first, self.second):
+            y = self.dropout(torch.relu(conv(nn.functional.pad(y, (self.padding, 0)))))
+        return torch.relu(y + self.shortcut(x))
+
+
+def stack(channels, filters, kernel_size, dilations, dropout):
+    blocks = [Block(filters if i else channels, filters, kernel_size, d, dropout) for i, d in enumerate(dilations)]
+    return nn.Sequential(*blocks)
+
+
+class TCN(nn.Module):
+    def __init__(self, channels, outputs, *, kernel_size, filters, dilations, dropout=0.0):
+        super().__init__()
+        self.blocks = stack(channels, filters, kernel_size, dilations, dropout)
+        self.head = nn.Linear(filters, outputs)
+
+    def forward(self, x):  # (batch, time, channels)
+        return self.head(self.blocks(x.transpose(1, 2))[:, :, -1])
+
+
+class BITCA(nn.Module):
+    def __init__(self, channels, outputs, *, kernel_size, filters, attention_dim, lstm_units, blocks=2, dropout=0.0):
+        super().__init__()
+        dilations = [2**i for i in range(blocks)]
+        self.forwards = stack(channels, filters, kernel_size, dilations, dropout)
+        self.backwards = stack(channels, filters, kernel_size, dilations, dropout)
+        self.query, self.key, self.value = (nn.Linear(2 * filters, attention_dim, bias=False) for _ in range(3))
+        self.lstm = nn.LSTM(attention_dim, lstm_units, batch_first=True)
+        self.head = nn.Linear(lstm_units, outputs)
+
+    def forward(self, x):  # (batch, time, channels)
+        x = x.transpose(1, 2)
+        h = torch.cat([self.forwards(x), self.backwards(x.flip(2)).flip(2)], dim=1).transpose(1, 2)
+        q, k, v = self.query(h), self.key(h), self.value(h)
+        attended = torch.softmax(q @ k.transpose(1, 2) / k.shape[2] ** 0.5, dim=2) @ v
+        return self.head(self.lstm(attended)[0][:, -1])
+
+
+def rbf_kernel(a, b, p):
+    squared = (a**2).sum(1)[:, None] + (b**2).sum(1) - 2 * a @ b.T
+    return np.exp(-p * squared)
+
+
+def mlssvr_fit(x, y, gamma, coupling, p):
+    """The full bordered system of Xu et al., solved by LU."""
+    samples, m = y.shape
+    h = np.kron(np.ones((m, m)) + m / coupling * np.eye(m), rbf_kernel(x, x, p))
+    h[np.diag_indices_from(h)] += 1 / gamma
+    border = np.kron(np.eye(m), np.ones((samples, 1)))
+    system = np.block([[np.zeros((m, m)), border.T], [border, h]])
+    solution = np.linalg.solve(system, np.concatenate([np.zeros(m), y.T.ravel()]))
+    return solution[m:].reshape(m, samples).T, solution[:m]
+
+
+def mlssvr_predict(x_new, x, alpha, bias, coupling, p):
+    return rbf_kernel(x_new, x, p) @ (alpha.sum(1, keepdims=True) + alpha.shape[1] / coupling * alpha) + bias

@@ -1,0 +1,9 @@
+from .bitca import BITCA as BITCA
+from .catalog import MODELS as MODELS
+from .dataset import Dataset as Dataset
+from .forecaster import Forecaster as Forecaster
+from .metrics import score as score
+from .mlssvr import MLSSVR as MLSSVR
+from .tcn import TCN as TCN
+from .training import Trainer as Trainer
+from .tune import trainable as trainable
