@@ -1,0 +1,1 @@
+"""Terminal progress, the summary and TensorBoard. They take plain values and draw them."""

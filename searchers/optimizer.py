@@ -34,7 +34,13 @@ class Optimizer(ABC):
     """
 
     def __init__(
-        self, space: Space, *, budget: int, population: int = 10, schedule: str = "steady", seed: int | None = None
+        self,
+        space: Space,
+        *,
+        budget: int,
+        population: int = 10,
+        schedule: str = "steady",
+        seed: int | None = None,
     ) -> None:
         if population < 2:
             raise InputError(f"the population must be 2 or more; got {population}")
@@ -77,6 +83,11 @@ class Optimizer(ABC):
     def tau(self) -> float:
         """The papers' t/T: the share of the budget used, counting the generation being proposed."""
         return min((self.finished + self.generational * self.population) / self.budget, 1.0)
+
+    @property
+    def between_generations(self) -> bool:
+        """On the generational schedule: whether every proposal so far has been told."""
+        return not self._missing
 
     def uniform(self, count: int) -> Array:
         return self.rng.uniform(-1, 1, (count, len(self.space)))

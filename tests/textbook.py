@@ -23,7 +23,9 @@ class Block(nn.Module):
 
 
 def stack(channels, filters, kernel_size, dilations, dropout):
-    blocks = [Block(filters if i else channels, filters, kernel_size, d, dropout) for i, d in enumerate(dilations)]
+    blocks = [
+        Block(filters if i else channels, filters, kernel_size, d, dropout) for i, d in enumerate(dilations)
+    ]
     return nn.Sequential(*blocks)
 
 
@@ -38,12 +40,16 @@ class TCN(nn.Module):
 
 
 class BITCA(nn.Module):
-    def __init__(self, channels, outputs, *, kernel_size, filters, attention_dim, lstm_units, blocks=2, dropout=0.0):
+    def __init__(
+        self, channels, outputs, *, kernel_size, filters, attention_dim, lstm_units, blocks=2, dropout=0.0
+    ):
         super().__init__()
         dilations = [2**i for i in range(blocks)]
         self.forwards = stack(channels, filters, kernel_size, dilations, dropout)
         self.backwards = stack(channels, filters, kernel_size, dilations, dropout)
-        self.query, self.key, self.value = (nn.Linear(2 * filters, attention_dim, bias=False) for _ in range(3))
+        self.query, self.key, self.value = (
+            nn.Linear(2 * filters, attention_dim, bias=False) for _ in range(3)
+        )
         self.lstm = nn.LSTM(attention_dim, lstm_units, batch_first=True)
         self.head = nn.Linear(lstm_units, outputs)
 

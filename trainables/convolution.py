@@ -138,7 +138,15 @@ def residual_stack(
     steps[0] = Steps(window, 1)
     return nn.Sequential(
         *(
-            ResidualBlock(filters if i else channels, filters, kernel_size, dilation, dropout, steps[2 * i : 2 * i + 3], reverse)
+            ResidualBlock(
+                filters if i else channels,
+                filters,
+                kernel_size,
+                dilation,
+                dropout,
+                steps[2 * i : 2 * i + 3],
+                reverse,
+            )
             for i, dilation in enumerate(dilations)
         )
     )

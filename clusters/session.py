@@ -1,0 +1,69 @@
+"""Gives a job a Ray to run on: the caller's, a cluster's, or a private one that talks to nobody."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants
+from ray._private.node import Node
+from ray._private.resource_and_label_spec import ResourceAndLabelSpec
+
+from seatune.clusters.resources import allowed_cpus
+from seatune.errors import InputError
+
+PRIVATE_SETTINGS = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this keeps a Linux node on loopback too
+    "RAY_USAGE_STATS_ENABLED": "0",
+}
+
+
+def nodes() -> list[dict[str, float]]:
+    """The resources of each node of the Ray in use or, before there is one, of the private one to come."""
+    if ray.is_initialized():
+        return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    found = ResourceAndLabelSpec().resolve(is_head=True, node_ip_address="127.0.0.1")
+    return [{"CPU": min(found.num_cpus or 1, allowed_cpus()), "GPU": found.num_gpus or 0}]
+
+
+@contextmanager
+def ray_session(address: str | None = None) -> Iterator[None]:
+    """Leaves a Ray that the caller initialised as it is, and otherwise disconnects at the end."""
+    if ray.is_initialized():
+        if address:
+            raise InputError("Ray is already initialised in this process; leave out the address")
+        yield
+        return
+    try:
+        if address:
+            _join(address)
+        else:
+            _start_private()
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _join(address: str) -> None:
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+        raise InputError(f"cannot join the Ray cluster at {address}: {error}") from None
+
+
+def _start_private() -> None:
+    cpus = int(nodes()[0]["CPU"])
+    with (
+        patch.dict(os.environ, PRIVATE_SETTINGS),
+        patch.object(
+            ray_constants, "ENABLE_RAY_CLUSTER", False
+        ),  # the same switch, read when Ray was imported
+        # Even with the dashboard and usage statistics off, Ray starts its API server, whose one remaining act
+        # is to ask three clouds' metadata addresses where it runs. No setting stops that.
+        patch.object(Node, "start_api_server"),
+    ):
+        ray.init(
+            "local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False
+        )

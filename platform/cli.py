@@ -1,0 +1,187 @@
+"""The command line. Each command imports what it needs, so that `--help` and `show` start at once."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from seatune.dashboards.summary import render_summary, score_lines
+from seatune.dashboards.text import printable
+from seatune.errors import InputError, SearchFailed
+from seatune.platform.run import Run
+
+PATH = click.Path(path_type=Path)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+address = click.option("--address", help="A Ray cluster to join. By default seatune starts a private Ray.")
+quiet = click.option("--quiet", is_flag=True, help="Show no progress.")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="seatune")
+def cli() -> None:
+    """Tune time-series models with swarm optimizers on Ray Tune."""
+
+
+@cli.command()
+@click.argument("spec", type=PATH)
+@click.option(
+    "--out", type=PATH, help="A new or empty folder for the run. By default, a new one under runs/."
+)
+@click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key: search.trials=20."
+)
+@address
+@as_json
+@quiet
+def search(
+    spec: Path, out: Path | None, settings: tuple[str, ...], address: str | None, as_json: bool, quiet: bool
+) -> None:
+    """Run the search that SPEC describes."""
+    from seatune.platform.search import search
+    from seatune.platform.spec import parse_yaml
+
+    overrides = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not key or not equals:
+            raise InputError(f"--set needs KEY=VALUE, such as search.trials=20; got {setting!r}")
+        overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+    _print_run(search(spec, out, overrides=overrides, address=address, progress=not quiet), as_json)
+
+
+@cli.command()
+@click.argument("run", type=PATH)
+@click.option("--trials", type=click.IntRange(1), help="A new budget for the whole run.")
+@click.option("--retry-failed", is_flag=True, help="Run failed trials again.")
+@click.option("--objective", metavar="FILE.py:FUNCTION", help="Where the objective is now, if it has moved.")
+@address
+@as_json
+@quiet
+def resume(
+    run: Path,
+    trials: int | None,
+    retry_failed: bool,
+    objective: str | None,
+    address: str | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Continue RUN after any stop, or extend it."""
+    from seatune.platform.search import resume
+
+    resumed = resume(
+        run,
+        trials=trials,
+        retry_failed=retry_failed,
+        objective=objective,
+        address=address,
+        progress=not quiet,
+    )
+    _print_run(resumed, as_json)
+
+
+@cli.command()
+@click.argument("run", type=PATH)
+@as_json
+def show(run: Path, as_json: bool) -> None:
+    """Print the summary of RUN, also while it runs."""
+    _print_run(Run(run), as_json)
+
+
+@cli.command()
+@click.argument("run", type=PATH)
+@click.argument("files", nargs=-1, required=True, type=PATH)
+@click.option("--out", type=PATH, help="A .csv or .parquet file. By default, CSV on standard output.")
+@click.option(
+    "--model", type=click.Choice(["model", "linear", "persistence"]), default="model", help="Use a baseline."
+)
+def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str) -> None:
+    """Forecast FILES with the best model of RUN, in original units."""
+    opened = Run(run)
+    if out and out.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--out must end in .csv or .parquet; got {out}")
+
+    from seatune.platform.prediction import as_csv, write_table
+    from seatune.platform.tables import find_files
+
+    inputs = [path for pattern in files for path in find_files(str(pattern), Path.cwd())]
+    if out and out.exists() and any(map(out.samefile, [*inputs, *opened.path.glob("[dt]*.parquet")])):
+        raise InputError(f"--out would overwrite {out}, which is an input; choose another name")
+    forecasts = opened.predict(*inputs, model=model)
+    if out is None:
+        click.echo(as_csv(forecasts), nl=False)
+    else:
+        write_table(forecasts, out)
+        click.echo(printable(f"Wrote {len(forecasts):,} forecasts to {out}"), err=True)
+
+
+@cli.command()
+@click.argument("run", type=PATH)
+@click.argument("files", nargs=-1, required=True, type=PATH)
+@as_json
+def evaluate(run: Path, files: tuple[Path, ...], as_json: bool) -> None:
+    """Score the best model of RUN and both baselines on FILES."""
+    scores = Run(run).evaluate(*files)
+    click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(score_lines(scores, "Scores")))
+
+
+@cli.group()
+def data() -> None:
+    """Make data files."""
+
+
+@data.command()
+@click.option("--out", type=PATH, default="simulated", show_default=True, help="The folder to write to.")
+@click.option(
+    "--seconds", type=click.FloatRange(1, 86_400), default=120, show_default=True, help="Of each manoeuvre."
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For the sensor noise.")
+@click.option("--force", is_flag=True, help="Replace earlier simulated files.")
+def simulate(out: Path, seconds: float, seed: int, force: bool) -> None:
+    """Write simulated zigzag manoeuvres of the KVLCC2 tanker."""
+    from seatune.platform.simulation import write_zigzags
+
+    for path in write_zigzags(out, seconds=seconds, seed=seed, overwrite=force):
+        click.echo(printable(path))
+
+
+def _print_run(run: Run, as_json: bool) -> None:
+    summary = run.summary()
+    if as_json:
+        click.echo(json.dumps(summary, indent=2))
+        return
+    lines = [
+        f"Results:     {run.path}",
+        f"TensorBoard: tensorboard --logdir {shlex.quote(str(run.path / 'tensorboard'))}",
+    ]
+    if summary["status"] == "stopped":
+        lines.append(f"To go on:    seatune resume {shlex.quote(str(run.path))}")
+    click.echo("\n".join([render_summary(summary), "", *map(printable, lines)]))
+
+
+def _leave(message: object, status: int) -> NoReturn:
+    click.echo(f"seatune: {printable(' '.join(str(message).splitlines()))}", err=True)
+    sys.exit(status)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="seatune", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        _leave(error.format_message(), 2)
+    except (InputError, OSError) as error:
+        _leave(error, 2)
+    except SearchFailed as error:
+        _leave(error, 1)
+    except click.Abort as abort:
+        run = getattr(abort.__cause__, "args", ())
+        _leave(
+            "interrupted" + (f"; continue with: seatune resume {shlex.quote(str(run[0]))}" if run else ""),
+            130,
+        )

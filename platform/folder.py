@@ -1,0 +1,123 @@
+"""The run folder: its files, its lock, and writes that a crash cannot tear."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from filelock import FileLock, Timeout
+
+from seatune.errors import InputError
+
+FORMAT = 1
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self.manifest_file = self.path / "run.json"
+        self.journal = self.path / "journal.jsonl"
+        self.data = self.path / "data.parquet"
+        self.trials = self.path / "trials.parquet"
+        self.scores = self.path / "scores.json"
+        self.output = self.path / "output.log"
+        self.tensorboard = self.path / "tensorboard"
+        self._best = self.path / "best"
+        self._lock = self.path / ".lock"
+        self._unfinished = self.path / ".creating"
+
+    def check_unused(self) -> None:
+        """A folder may be filled if it is empty, or if a search died in it before it had become a run."""
+        if self.manifest_file.exists():
+            raise InputError(
+                f"{self.path} already holds a run; continue it with `seatune resume`, or choose another --out"
+            )
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file; --out needs a new or empty folder")
+        if self.path.exists() and not self._unfinished.exists() and set(self.path.iterdir()) - {self._lock}:
+            raise InputError(f"{self.path} is not empty; --out needs a new or empty folder")
+
+    @contextmanager
+    def creating(self, manifest: Mapping[str, Any]) -> Iterator[None]:
+        """The manifest is written last: until then the folder is no run. The caller holds the lock."""
+        self.check_unused()
+        self._unfinished.touch()
+        yield
+        write_json(self.manifest_file, {"format": FORMAT, **manifest})
+        self._unfinished.unlink()
+
+    def manifest(self) -> dict[str, Any]:
+        try:
+            manifest = json.loads(self.manifest_file.read_bytes())
+            newer = manifest["format"] > FORMAT
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(
+                f"{self.path} is not a run: it has no run.json; `seatune search` makes one"
+            ) from None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{self.manifest_file} is damaged; restore it from a copy") from None
+        if newer:
+            raise InputError(f"{self.path} was written by a newer seatune; upgrade to open it")
+        return manifest
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when its process dies, however that happens."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self._lock, timeout=1)  # a reader holds it for an instant
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"another process is writing {self.path}; wait for it or stop it") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_locked(self) -> bool:
+        try:
+            with FileLock(self._lock, timeout=0.05, poll_interval=0.01):
+                return False
+        except Timeout:
+            return True
+        except OSError:  # a read-only copy
+            return False
+
+    def kept(self, trial: int) -> Path:
+        """The folder of the best trial's files."""
+        return self._best / str(trial)
+
+    def keep(self, trial: int, files: Mapping[str, bytes]) -> None:
+        shutil.rmtree(self.kept(trial), ignore_errors=True)
+        for name, content in files.items():
+            path = self.kept(trial) / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                file.write(content)
+
+    def discard_all_but(self, trial: int | None) -> None:
+        for path in self._best.glob("*"):
+            if path.name.isdigit() and path.name != str(trial):
+                shutil.rmtree(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Readers see the old file or the whole new one."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with replacing(path) as file:
+        file.write(json.dumps(content, indent=1, allow_nan=False).encode())

@@ -1,0 +1,53 @@
+"""The journal: one JSON event a line, each on disk before it is acted on. It is the record of a run."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from seatune.errors import InputError
+
+Event = dict[str, Any]
+
+
+def read_events(path: Path) -> Iterator[Event]:
+    """A last line without its newline was cut short by a crash, was never acted on, and is left out."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing; restore it from a copy, or search again into a new folder")
+    whole = path.read_bytes().split(b"\n")[:-1]
+    if not whole:
+        raise InputError(f"{path} is empty; restore it from a copy, or search again into a new folder")
+    for number, line in enumerate(whole, 1):
+        try:
+            event = json.loads(line)
+            event["event"]
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path}, line {number} is damaged; restore the file from a copy") from None
+        yield event
+
+
+def encode(event: Event) -> bytes:
+    return json.dumps(event, allow_nan=False).encode() + b"\n"
+
+
+class Journal:
+    """Appends events. One `commit` syncs all that were added since the last."""
+
+    def __init__(self, path: Path) -> None:
+        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+        self._file = path.open("ab")
+        self._unwritten: list[bytes] = []
+
+    def add(self, event: Event) -> None:
+        self._unwritten.append(encode(event))
+
+    def commit(self) -> None:
+        if self._unwritten:
+            lines, self._unwritten = self._unwritten, []
+            self._file.write(b"".join(lines))
+            self._file.flush()
+            os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()

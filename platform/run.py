@@ -1,0 +1,128 @@
+"""A run, opened for reading. Its summary needs neither torch, pandas nor Ray, so `show` starts at once."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seatune.dashboards.summary import render_summary
+from seatune.errors import InputError
+from seatune.platform.folder import RunFolder
+from seatune.platform.history import History
+from seatune.platform.journal import read_events
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from seatune.platform.prediction import Predictor
+    from seatune.trainables.forecaster import Forecaster
+
+
+@dataclass(frozen=True)
+class Best:
+    trial: int
+    params: dict[str, Any]
+    loss: float
+    seconds: float
+    checkpoint_dir: Path
+    """Holds the model, or what the objective saved. It does not exist if the objective saved nothing."""
+
+
+class Run:
+    """Each attribute reads the folder as it is now, so it may be used while the search runs."""
+
+    def __init__(self, path: str | os.PathLike) -> None:
+        self._folder = RunFolder(path)
+        self._manifest = self._folder.manifest()
+        self.path = self._folder.path
+        self.spec: dict[str, Any] = self._manifest["spec"]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    def __str__(self) -> str:
+        return render_summary(self.summary())
+
+    @property
+    def best(self) -> Best:
+        best = self._history().best
+        if best is None or best.loss is None:
+            raise InputError(f"{self.path} has no complete trial yet; see `seatune show`")
+        return Best(best.trial, best.params, best.loss, best.seconds, self._folder.kept(best.trial))
+
+    @property
+    def trials(self) -> "pd.DataFrame":
+        return self._history().frame(self.spec["space"])
+
+    @property
+    def model(self) -> "Forecaster":
+        from seatune.trainables.forecaster import MODEL_FILE, Forecaster
+
+        if not self.spec["model"]:
+            raise InputError(f"{self.path} tuned your own objective, so it has no model to predict with")
+        return Forecaster.load(self.best.checkpoint_dir / MODEL_FILE)
+
+    def predict(self, *sources: "str | os.PathLike | pd.DataFrame", model: str = "model") -> "pd.DataFrame":
+        """Forecasts in original units, a row for each origin and horizon. `model` may name a baseline."""
+        return self._predictor().predict(sources, model)
+
+    def evaluate(self, *sources: "str | os.PathLike | pd.DataFrame") -> dict[str, Any]:
+        """Scores on other data, in the form of the summary's `test`."""
+        return self._predictor().evaluate(sources)
+
+    def summary(self) -> dict[str, Any]:
+        """What `seatune show --json` prints."""
+        running = self._folder.is_locked()
+        history = self._history()
+        best, end = (
+            history.best,
+            history.end or {"status": "running" if running else "stopped", "reason": None},
+        )
+        scores = self._scores() if history.end else {}
+        scores = scores if best and scores.get("trial") == best.trial else {}
+        return {
+            "status": end["status"],
+            "reason": end["reason"],
+            "description": self.spec["description"],
+            "algorithm": self.spec["search"]["algorithm"],
+            "subject": self.spec["model"]["name"]
+            if self.spec["model"]
+            else Path(self.spec["objective"]).name,
+            "budget": history.budget,
+            "trials": dict(history.counts),
+            "failures": history.failures(),
+            "seconds": history.seconds,
+            "best": best
+            and {"trial": best.trial, "params": best.params, "loss": best.loss, "seconds": best.seconds},
+            "data": self._manifest["data"],
+            "validation": scores.get("validation"),
+            "test": scores.get("test"),
+        }
+
+    def _history(self) -> History:
+        try:
+            return History(self.spec["search"]["mode"], read_events(self._folder.journal))
+        except (KeyError, TypeError):
+            raise InputError(f"{self._folder.journal} is damaged; restore it from a copy") from None
+
+    def _scores(self) -> dict[str, Any]:
+        try:
+            return json.loads(self._folder.scores.read_bytes())
+        except FileNotFoundError:
+            return {}
+        except ValueError:
+            raise InputError(f"{self._folder.scores} is damaged; `seatune resume` writes it anew") from None
+
+    def _predictor(self) -> "Predictor":
+        from seatune.platform.prediction import Predictor
+
+        return Predictor(self.model, self.spec["data"], self._manifest["data"])
+
+
+def load(path: str | os.PathLike) -> Run:
+    """Opens a run folder, wherever it has been moved."""
+    return Run(path)

@@ -1,0 +1,261 @@
+"""The spec: its keys, and reading it from YAML or a dict."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import pandas as pd
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from ruamel.yaml import YAML, YAMLError
+
+from seatune.errors import InputError, nearest
+from seatune.searchers.catalog import ALGORITHMS
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
+SPEC_BYTES = 1_000_000
+SPEC_VALUES = 100_000
+
+
+def _source(value: Any) -> str | pd.DataFrame:
+    if not isinstance(value, str | os.PathLike | pd.DataFrame):
+        raise ValueError(f"expected a file name or a DataFrame; got {value!r}")
+    return value if isinstance(value, pd.DataFrame) else str(value)
+
+
+def _horizon(value: Any) -> int | str:
+    if not isinstance(value, str) and (type(value) is not int or value < 1):
+        raise ValueError(f"expected a number of steps, 1 or more, or a duration such as 30min; got {value!r}")
+    return value
+
+
+def _objective(value: Any) -> str | Callable[..., Any]:
+    if not callable(value) and not (isinstance(value, str) and ":" in value):
+        raise ValueError(f"expected file.py:function; got {value!r}")
+    return value
+
+
+def _described(value: Any) -> str:
+    """What a run records of something that was passed in memory."""
+    if isinstance(value, pd.DataFrame):
+        return "<DataFrame>"
+    return (
+        value if isinstance(value, str) else f"<callable>:{getattr(value, '__name__', type(value).__name__)}"
+    )
+
+
+OneOrMore = Annotated[
+    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
+Source = Annotated[Any, PlainValidator(_source), PlainSerializer(_described)]
+Objective = Annotated[Any, PlainValidator(_objective), PlainSerializer(_described)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and cls.model_config["extra"] == "forbid":
+            for key in given:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key {key!r}; {nearest(key, cls.model_fields)}")
+        return given
+
+
+class Derived(Section):
+    magnitude: list[str] = Field(min_length=1)
+
+
+class DataSpec(Section):
+    files: OneOrMore[Source] = []
+    split: list[NonNegativeFloat] = Field([0.7, 0.15, 0.15], min_length=2, max_length=3)
+    split_by: Literal["time", "series"] = "time"
+    train: OneOrMore[Source] = []
+    validation: OneOrMore[Source] = []
+    test: OneOrMore[Source] = []
+    columns: list[str] | None = None
+    encoding: str | None = None
+    derive: dict[str, Derived] = {}
+    time: str | None = None
+    time_format: str | None = None
+    series: str | None = None
+    targets: OneOrMore[str] = Field(min_length=1)
+    controls: OneOrMore[str] = []
+    covariates: OneOrMore[str] = []
+    angles: dict[str, Literal["degrees", "radians"]] = {}
+    window: PositiveInt = 10
+    horizon: OneOrMore[Annotated[Any, PlainValidator(_horizon)]] = Field([1], min_length=1)
+
+    @property
+    def used(self) -> list[str]:
+        return [*self.targets, *self.controls, *self.covariates]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        by_file = bool(self.train or self.validation or self.test)
+        if bool(self.files) == by_file or (by_file and not (self.train and self.validation)):
+            raise ValueError("give either files, or train and validation (and test)")
+        if by_file and (self.split != type(self).model_fields["split"].default or self.split_by != "time"):
+            raise ValueError("split and split_by divide files; they do not go with train and validation")
+        if abs(sum(self.split) - 1) > 1e-6 or not all(self.split[:2]):
+            raise ValueError("split must add up to 1, with shares above 0 for training and validation")
+        for names in [*self.used, *filter(None, [self.time, self.series])], self.columns or []:
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"the column {repeated[0]!r} is named twice; give it one role")
+        for name in self.angles:
+            if name not in self.used:
+                raise ValueError(
+                    f"the angle {name!r} is no target, control or covariate; {nearest(name, self.used)}"
+                )
+        for name, derived in self.derive.items():
+            # A control is read ahead of the origin, so one made from a target would give the answer away.
+            if name in self.controls and (
+                leaked := set(derived.magnitude) & {*self.targets, *self.covariates}
+            ):
+                raise ValueError(
+                    f"the control {name!r} is derived from {min(leaked)!r}, which is not known ahead"
+                )
+        return self
+
+
+class ModelSpec(Section):
+    """Any other key fixes that hyperparameter."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str = "bitca"
+
+
+class SearchSpec(Section):
+    algorithm: str = "isao"
+    trials: PositiveInt = 60
+    seed: NonNegativeInt = 0
+    population: int = Field(10, ge=2, le=100_000)
+    schedule: Literal["steady", "generational"] = "steady"
+    prune: bool = True
+    time_limit: PositiveFloat | None = None
+    workers: PositiveInt | None = None
+    metric: Literal["validation", "train_validation"] = "validation"
+    mode: Literal["min", "max"] = "min"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.algorithm not in ALGORITHMS:
+            raise ValueError(f"unknown algorithm {self.algorithm!r}; {nearest(self.algorithm, ALGORITHMS)}")
+        return self
+
+
+class Resources(Section):
+    cpus: float = Field(1, ge=0.01)
+    gpus: NonNegativeFloat | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if any(amount and amount > 1 and amount % 1 for amount in (self.cpus, self.gpus)):
+            raise ValueError("an amount above 1 must be a whole number")
+        return self
+
+
+class Spec(Section):
+    description: str | None = None
+    data: DataSpec | None = None
+    model: Annotated[
+        ModelSpec | None, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)
+    ] = None
+    objective: Objective | None = None
+    space: dict[str, Any] | None = None
+    search: SearchSpec = SearchSpec()
+    resources: Resources = Resources()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.objective is not None:
+            if self.data or self.model or not self.space or self.search.metric != "validation":
+                raise ValueError("an objective needs a space, and replaces data, model and search.metric")
+        elif not self.data:
+            raise ValueError("give data and a model, or an objective and a space")
+        elif self.search.mode == "max":
+            raise ValueError("search.mode: max is for your own objective; a model's loss is minimised")
+        else:
+            self.model = self.model or ModelSpec()
+        return self
+
+
+def validated(kind: type[Model], given: Any, section: str = "") -> Model:
+    """Raises pydantic's first complaint as one line."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+    where = (
+        ".".join(str(part) for part in (section, *first["loc"]) if isinstance(part, str) and part) or "spec"
+    )
+    if first["type"] == "extra_forbidden":
+        keys = [field.alias or name for name, field in kind.model_fields.items()]
+        raise InputError(f"{section}: unknown key {first['loc'][-1]!r}; {nearest(first['loc'][-1], keys)}")
+    if first["type"] == "value_error":
+        raise InputError(f"{where}: {first['ctx']['error']}")
+    if first["type"] == "missing":
+        raise InputError(f"{where} is missing")
+    complaint = "Input should be keys and values" if first["type"] == "model_type" else first["msg"]
+    raise InputError(f"{where}: {complaint.removeprefix('Input ')}; got {first['input']!r:.80}")
+
+
+def read_spec(
+    source: str | os.PathLike | Mapping[str, Any], overrides: Mapping[str, Any]
+) -> tuple[Spec, Path]:
+    """The spec, and the folder that its paths are relative to. `overrides` have dotted keys."""
+    if isinstance(source, Mapping):
+        given, folder = source, Path.cwd()
+    else:
+        path = Path(source).expanduser()
+        if not path.is_file():
+            raise InputError(f"there is no spec file {path}")
+        if path.stat().st_size > SPEC_BYTES:
+            raise InputError(
+                f"{path} is over the limit of {SPEC_BYTES:,} bytes for a spec; is it a data file?"
+            )
+        given, folder = parse_yaml(path.read_bytes(), str(path)), path.absolute().parent
+    for key, value in overrides.items():
+        given = _with(given, key.split("."), value)
+    return validated(Spec, given), folder
+
+
+def parse_yaml(text: str | bytes, name: str) -> Any:
+    """YAML 1.2, in which 1e-3 is a number and a repeated key is an error."""
+    try:
+        document = YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InputError(
+            f"{name}{line}: not valid YAML: {getattr(error, 'problem', None) or error}"
+        ) from None
+    values = [document]
+    for value in values:  # aliases let a small file stand for an endless one
+        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        if len(values) > SPEC_VALUES:
+            raise InputError(f"{name} is over the limit of {SPEC_VALUES:,} values for a spec")
+    return document
+
+
+def _with(given: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    section = dict(given) if isinstance(given, Mapping) else {"name": given} if isinstance(given, str) else {}
+    return section | {path[0]: _with(section.get(path[0]), path[1:], value)}
