@@ -22,9 +22,7 @@ def allowed_cpus() -> int:
     return min(count, int(os.environ.get("SLURM_CPUS_PER_TASK") or count))
 
 
-def choose_request(
-    nodes: Sequence[Mapping[str, float]], cpus: float, gpus: float | None, usual_gpus: float
-) -> Request:
+def choose_request(nodes: Sequence[Mapping[str, float]], cpus: float, gpus: float | None, usual_gpus: float) -> Request:
     """A trial gets its `usual_gpus` if the cluster has any and the spec does not say otherwise."""
     if gpus is None:
         gpus = usual_gpus if any(node.get("GPU") for node in nodes) else 0

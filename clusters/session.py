@@ -40,7 +40,7 @@ def ray_session(address: str | None = None) -> Iterator[None]:
         if address:
             _join(address)
         else:
-            _start_private()
+            private_ray(int(nodes()[0]["CPU"]))
         yield
     finally:
         ray.shutdown()
@@ -53,17 +53,13 @@ def _join(address: str) -> None:
         raise InputError(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
-def _start_private() -> None:
-    cpus = int(nodes()[0]["CPU"])
+def private_ray(cpus: int) -> None:
+    """Starts a one-node Ray that listens on loopback only and sends nothing out."""
     with (
         patch.dict(os.environ, PRIVATE_SETTINGS),
-        patch.object(
-            ray_constants, "ENABLE_RAY_CLUSTER", False
-        ),  # the same switch, read when Ray was imported
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # the same switch, read when Ray was imported
         # Even with the dashboard and usage statistics off, Ray starts its API server, whose one remaining act
         # is to ask three clouds' metadata addresses where it runs. No setting stops that.
         patch.object(Node, "start_api_server"),
     ):
-        ray.init(
-            "local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False
-        )
+        ray.init("local", num_cpus=cpus, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)

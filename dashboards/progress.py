@@ -54,9 +54,7 @@ class SearchProgress:
             self._bar.start()
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         if self._console.is_terminal:
             self._bar.stop()
 
@@ -71,9 +69,7 @@ class SearchProgress:
 
     def update(self, standing: Standing) -> None:
         if self._console.is_terminal:
-            self._bar.update(
-                self._task, completed=standing.finished, total=standing.total, description=str(standing)
-            )
+            self._bar.update(self._task, completed=standing.finished, total=standing.total, description=str(standing))
             return
         count, when = self._printed
         due = time.monotonic() - when >= LINE_SECONDS or standing.finished == standing.total

@@ -21,10 +21,7 @@ def render_summary(summary: Mapping[str, Any]) -> str:
     if data := summary.get("data"):
         lines += data_lines(data)
     if best:
-        lines += [
-            "",
-            f"Best: trial {best['trial']}, loss {number(best['loss'])}, {duration(best['seconds'])}",
-        ]
+        lines += ["", f"Best: trial {best['trial']}, loss {number(best['loss'])}, {duration(best['seconds'])}"]
         lines += table(list(best["params"].items())) if best["params"] else []
     if validation := summary.get("validation"):
         lines += ["", *_verdict(validation)]
@@ -56,18 +53,12 @@ def score_lines(scores: Mapping[str, Any], title: str) -> list[str]:
 
 def _verdict(validation: Mapping[str, Any]) -> list[str]:
     loss = validation["loss"]
-    lines = [
-        f"Validation loss: model {number(loss['model'])}, linear {number(loss['linear'])}, persistence 1."
-    ]
+    lines = [f"Validation loss: model {number(loss['model'])}, linear {number(loss['linear'])}, persistence 1."]
     if winner := _winner(loss["model"], {name: loss[name] for name in BASELINES}):
         lines.append(f"The tuned model does not beat {winner} on the validation data.")
     return lines
 
 
 def _winner(model: float | None, rivals: Mapping[str, float | None]) -> str | None:
-    better = {
-        name: error
-        for name, error in rivals.items()
-        if error is not None and (model is None or error < model)
-    }
+    better = {name: error for name, error in rivals.items() if error is not None and (model is None or error < model)}
     return BASELINES[min(better, key=better.__getitem__)] if better else None

@@ -1,13 +1,15 @@
 # The ISAO-BITCA paper's search, with seatune's default model settings and space.
-# It reads HSVA's files as published, from data/kvlcc2_hsva beside this spec: see docs/examples.md.
+# It reads HSVA's files as published; docs/examples.md says where to get them.
 description: KVLCC2 zigzags measured by HSVA for SIMMAN 2008.
 data:
   train:
-    - data/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_15_05.dat
-    - data/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_25_05.dat
-    - data/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_35_05.dat
-  validation: [data/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_20_05.dat]
-  test: [data/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_30_05.dat]
+    - ${SEATUNE_DATA}/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_15_05.dat
+    - ${SEATUNE_DATA}/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_25_05.dat
+    - ${SEATUNE_DATA}/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_35_05.dat
+  validation:
+    - ${SEATUNE_DATA}/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_20_05.dat
+  test:
+    - ${SEATUNE_DATA}/kvlcc2_hsva/HSVA_CPMC_KVLCC2_Z_30_05.dat
   columns: [t, x, y, heading, u, v, yaw_rate, roll, rudder, rps, thrust, torque]
   derive: {speed: {magnitude: [u, v]}}
   time: t
@@ -21,5 +23,5 @@ model:
 search:
   algorithm: isao
   population: 6
-  trials: 24
+  trials: 20
   time_limit: 275

@@ -27,12 +27,8 @@ def cli() -> None:
 
 @cli.command()
 @click.argument("spec", type=PATH)
-@click.option(
-    "--out", type=PATH, help="A new or empty folder for the run. By default, a new one under runs/."
-)
-@click.option(
-    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key: search.trials=20."
-)
+@click.option("--out", type=PATH, help="A new or empty folder for the run. By default, a new one under runs/.")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key: search.trials=20.")
 @address
 @as_json
 @quiet
@@ -73,12 +69,7 @@ def resume(
     from seatune.platform.search import resume
 
     resumed = resume(
-        run,
-        trials=trials,
-        retry_failed=retry_failed,
-        objective=objective,
-        address=address,
-        progress=not quiet,
+        run, trials=trials, retry_failed=retry_failed, objective=objective, address=address, progress=not quiet
     )
     _print_run(resumed, as_json)
 
@@ -95,9 +86,7 @@ def show(run: Path, as_json: bool) -> None:
 @click.argument("run", type=PATH)
 @click.argument("files", nargs=-1, required=True, type=PATH)
 @click.option("--out", type=PATH, help="A .csv or .parquet file. By default, CSV on standard output.")
-@click.option(
-    "--model", type=click.Choice(["model", "linear", "persistence"]), default="model", help="Use a baseline."
-)
+@click.option("--model", type=click.Choice(["model", "linear", "persistence"]), default="model", help="Use a baseline.")
 def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str) -> None:
     """Forecast FILES with the best model of RUN, in original units."""
     opened = Run(run)
@@ -135,9 +124,7 @@ def data() -> None:
 
 @data.command()
 @click.option("--out", type=PATH, default="simulated", show_default=True, help="The folder to write to.")
-@click.option(
-    "--seconds", type=click.FloatRange(1, 86_400), default=120, show_default=True, help="Of each manoeuvre."
-)
+@click.option("--seconds", type=click.FloatRange(1, 86_400), default=120, show_default=True, help="Of each manoeuvre.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For the sensor noise.")
 @click.option("--force", is_flag=True, help="Replace earlier simulated files.")
 def simulate(out: Path, seconds: float, seed: int, force: bool) -> None:
@@ -181,7 +168,4 @@ def main() -> None:
         _leave(error, 1)
     except click.Abort as abort:
         run = getattr(abort.__cause__, "args", ())
-        _leave(
-            "interrupted" + (f"; continue with: seatune resume {shlex.quote(str(run[0]))}" if run else ""),
-            130,
-        )
+        _leave("interrupted" + (f"; continue with: seatune resume {shlex.quote(str(run[0]))}" if run else ""), 130)

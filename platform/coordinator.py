@@ -54,9 +54,7 @@ class Coordinator:
                         raise KeyError(event["trial"])
                 self._apply(event)
         except (KeyError, TypeError, InputError):
-            raise InputError(
-                f"{folder.journal} is damaged or belongs to another run; restore it from a copy"
-            ) from None
+            raise InputError(f"{folder.journal} is damaged or belongs to another run; restore it from a copy") from None
         self._queue = deque(map(Suggestion._make, self.history.waiting.items()))
         self._journal = Journal(folder.journal)
 

@@ -69,9 +69,7 @@ def load_data(section: Mapping[str, Any]) -> Dataset:
     return read_dataset(spec, Path.cwd(), spec.window, spec.window)[0]
 
 
-def read_dataset(
-    spec: DataSpec, folder: Path, window: int, longest_window: int
-) -> tuple[Dataset, dict[str, Any]]:
+def read_dataset(spec: DataSpec, folder: Path, window: int, longest_window: int) -> tuple[Dataset, dict[str, Any]]:
     """The dataset, and the facts about it that a run records."""
     reader = Reader(spec, folder)
     if spec.files:
@@ -84,10 +82,7 @@ def read_dataset(
         splits = [split for split, share in zip(SPLITS, spec.split, strict=False) if share]
     else:
         parts = [Part(one, split) for split in SPLITS for one in reader.read(getattr(spec, split), split)]
-        recordings, splits = (
-            [part.recording for part in parts],
-            [split for split in SPLITS if getattr(spec, split)],
-        )
+        recordings, splits = ([part.recording for part in parts], [split for split in SPLITS if getattr(spec, split)])
     _refuse_copies(reader.sources)
 
     step = usual_step([part.recording for part in parts if part.split == "train"] or recordings)
@@ -101,16 +96,12 @@ def read_dataset(
     samples = {split: count_samples(data, split, reader.notes, share_of.get(split)) for split in splits}
     _refuse_constant_targets(data, "validation")
     _refuse_constant_targets(data, "train")
-    lowest = np.min(
-        [data.values[series.start : series.stop].min(axis=0) for series in data.of("train")], axis=0
-    )
+    lowest = np.min([data.values[series.start : series.stop].min(axis=0) for series in data.of("train")], axis=0)
     return data, {
         "rows": sum(source["rows"] for source in reader.sources),
         "samples": samples,
         "step": step,
-        "signed_angles": [
-            name for name, low in zip(task.columns, lowest, strict=True) if name in periods and low < 0
-        ],
+        "signed_angles": [name for name, low in zip(task.columns, lowest, strict=True) if name in periods and low < 0],
         "notes": reader.notes,
         "sources": reader.sources,
     }
@@ -125,10 +116,7 @@ def assemble(
         for part in parts
         for rows in part.recording.unbroken(step, part.start, part.stop)
     ]
-    totals, seen = (
-        Counter((piece.recording.name, piece.split) for piece in pieces),
-        Counter[tuple[str, str]](),
-    )
+    totals, seen = (Counter((piece.recording.name, piece.split) for piece in pieces), Counter[tuple[str, str]]())
     blocks, series, start = [np.empty((0, len(task.columns)))], [], 0
     for recording, split, first, end in pieces:
         key = recording.name, split
@@ -176,9 +164,7 @@ def _split_by_series(recordings: Sequence[Recording], shares: Sequence[float]) -
     held_out = [max(round(len(recordings) * share), 1) if share else 0 for share in shares[1:]]
     counts = [len(recordings) - sum(held_out), *held_out]
     if counts[0] < 1:
-        raise InputError(
-            f"data.split_by: series needs more recordings than the {len(recordings)} given; split by time"
-        )
+        raise InputError(f"data.split_by: series needs more recordings than the {len(recordings)} given; split by time")
     splits = [split for split, count in zip(SPLITS, counts, strict=False) for _ in range(count)]
     return list(map(Part, recordings, splits))
 
@@ -188,9 +174,7 @@ def _horizons(spec: DataSpec, step: float) -> list[int]:
         if isinstance(horizon, int):
             return horizon
         try:
-            count = (
-                pd.Timedelta(horizon).total_seconds() / step if re.search("[a-zA-Z]", horizon) else math.nan
-            )
+            count = pd.Timedelta(horizon).total_seconds() / step if re.search("[a-zA-Z]", horizon) else math.nan
         except ValueError:
             count = math.nan
         if not spec.time or math.isnan(count):
@@ -208,9 +192,7 @@ def _refuse_copies(sources: Sequence[Mapping[str, Any]]) -> None:
     first: dict[str, str] = {}
     for source in sources:
         if source["sha256"] in first:
-            raise InputError(
-                f"{source['name']} holds the same data as {first[source['sha256']]}; list it once"
-            )
+            raise InputError(f"{source['name']} holds the same data as {first[source['sha256']]}; list it once")
         first[source["sha256"]] = source["name"]
 
 
@@ -221,6 +203,4 @@ def _refuse_constant_targets(data: Dataset, split: str) -> None:
         values = data.values[:, column]
         for horizon in data.task.horizons:
             if (values[origins + horizon] == values[origins]).all():
-                raise InputError(
-                    f"the target {name!r} never changes in the {split} data; remove it from data.targets"
-                )
+                raise InputError(f"the target {name!r} never changes in the {split} data; remove it from data.targets")

@@ -41,9 +41,7 @@ class Dispatcher(tune.Callback):
         self._coordinator, self._monitor, self._workers = coordinator, monitor, workers
         self.stopped: str | None = None
         self.error: Exception | None = None
-        self._carrying: dict[
-            str, set[int]
-        ] = {}  # by Tune's trial id, for each worker that is starting or alive
+        self._carrying: dict[str, set[int]] = {}  # by Tune's trial id, for each worker that is starting or alive
         self._handles: dict[str, Any] = {}
         self._failed_starts = 0
         self._deadline: float | None = None
@@ -56,9 +54,7 @@ class Dispatcher(tune.Callback):
         self._carrying[trial_id] = set()
         return True
 
-    def on_trial_result(
-        self, iteration: int, trials: list, trial: TuneTrial, result: dict, **info: Any
-    ) -> None:
+    def on_trial_result(self, iteration: int, trials: list, trial: TuneTrial, result: dict, **info: Any) -> None:
         report = result.pop("report")  # Tune would write it into its snapshots
         if self.error is None:
             try:
@@ -74,7 +70,7 @@ class Dispatcher(tune.Callback):
             return
         self._failed_starts += 1
         if self._failed_starts > FAILED_STARTS_ALLOWED and not self._handles:
-            details = (trial.get_error() or "unknown").strip()
+            details = str(trial.get_error()).strip()
             self._monitor.log(details)
             self.error = SearchFailed(f"workers cannot start: {details.splitlines()[-1]}")
 
@@ -139,21 +135,12 @@ class _Stopper(tune.Stopper):
 
 
 def dispatch(
-    spec: Spec,
-    data: Dataset | None,
-    coordinator: Coordinator,
-    monitor: Monitor,
-    request: Request,
-    workers: int,
+    spec: Spec, data: Dataset | None, coordinator: Coordinator, monitor: Monitor, request: Request, workers: int
 ) -> str | None:
     """Runs trials until the search is done, or returns why it stopped before."""
     dispatcher = Dispatcher(coordinator, monitor, workers)
     job = Job(pack_spec(spec), [str(Path(entry).absolute()) for entry in sys.path], str(Path.cwd()))
-    with (
-        tempfile.TemporaryDirectory(prefix="seatune-") as storage,
-        _quiet_tune(workers),
-        _catching_signals(dispatcher),
-    ):
+    with tempfile.TemporaryDirectory(prefix="seatune-") as storage, _quiet_tune(workers), _catching_signals(dispatcher):
         tune.run(
             tune.with_parameters(Worker, job=job, data=data),
             name="seatune",
@@ -176,9 +163,7 @@ def pack_spec(spec: Spec) -> bytes:
     try:
         return cloudpickle.dumps(spec.model_copy(update={"data": None}))
     except Exception as error:
-        raise InputError(
-            f"objective: it cannot be sent to workers ({describe(error)}); put it in a file"
-        ) from error
+        raise InputError(f"objective: it cannot be sent to workers ({describe(error)}); put it in a file") from error
 
 
 @contextmanager

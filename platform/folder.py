@@ -54,9 +54,7 @@ class RunFolder:
             manifest = json.loads(self.manifest_file.read_bytes())
             newer = manifest["format"] > FORMAT
         except (FileNotFoundError, NotADirectoryError):
-            raise InputError(
-                f"{self.path} is not a run: it has no run.json; `seatune search` makes one"
-            ) from None
+            raise InputError(f"{self.path} is not a run: it has no run.json; `seatune search` makes one") from None
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self.manifest_file} is damaged; restore it from a copy") from None
         if newer:

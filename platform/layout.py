@@ -30,9 +30,7 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout | None:
     """From a file's first lines; None if they hold no numbers. `wanted` names tell a header from a title."""
     filled = [line for line in lines if line.strip()]
     body = filled[len(filled) // 2 :]
-    separator = next(
-        (mark for mark in "\t;|," if sum(mark in line for line in body) > 0.9 * len(body)), BLANKS
-    )
+    separator = next((mark for mark in "\t;|," if sum(mark in line for line in body) > 0.9 * len(body)), BLANKS)
     rows, body_rows = _split(lines, separator), _split(body, separator)
     if not body_rows:
         return None
@@ -57,10 +55,7 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout | None:
     candidates = {i: row for i, row in candidates.items() if len(row) == width and any(row)}
     header = max(
         candidates,
-        key=lambda i: (
-            len(names.intersection(map(plain_name, candidates[i]))),
-            sum(map(bool, candidates[i])),
-        ),
+        key=lambda i: (len(names.intersection(map(plain_name, candidates[i]))), sum(map(bool, candidates[i]))),
         default=None,
     )
     if header is not None and names.intersection(map(plain_name, candidates[header])):

@@ -25,12 +25,7 @@ class Monitor:
             if trial.error:
                 self._progress.failure(trial.trial, trial.error)
         history, best = self._coordinator.history, self._best
-        counts = (
-            len(history.trials),
-            self._coordinator.total,
-            history.counts["pruned"],
-            history.counts["failed"],
-        )
+        counts = (len(history.trials), self._coordinator.total, history.counts["pruned"], history.counts["failed"])
         self._progress.update(Standing(*counts, best.loss if best else None, self._seconds_left(deadline)))
 
     def log(self, text: str) -> None:
@@ -60,7 +55,5 @@ class Monitor:
         self._began = self._began or now
         estimates = [max(deadline - now, 0)] if deadline else []
         if finished > self._earlier:
-            estimates.append(
-                (now - self._began) / (finished - self._earlier) * (self._coordinator.total - finished)
-            )
+            estimates.append((now - self._began) / (finished - self._earlier) * (self._coordinator.total - finished))
         return min(estimates, default=None)

@@ -52,9 +52,7 @@ class TrialContext:
 
 
 class FunctionAttempt:
-    def __init__(
-        self, function: Callable[..., Any], takes_trial: bool, seed: int, suggestion: Suggestion
-    ) -> None:
+    def __init__(self, function: Callable[..., Any], takes_trial: bool, seed: int, suggestion: Suggestion) -> None:
         self.epochs: int | None = None
         self._trial = TrialContext(suggestion.number, seed)
         self._function, self._arguments = function, (suggestion.params, self._trial)[: 1 + takes_trial]
@@ -107,9 +105,7 @@ def takes_trial(function: Callable[..., Any]) -> bool:
     try:
         signature.bind(*[None] * (1 + wanted))
     except TypeError:
-        raise InputError(
-            f"objective: the function must take (params) or (params, trial), not {signature}"
-        ) from None
+        raise InputError(f"objective: the function must take (params) or (params, trial), not {signature}") from None
     return wanted
 
 
@@ -146,18 +142,13 @@ def check_objective(objective: str | Callable[..., Any]) -> None:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"objective: importing {objective.rsplit(':', 1)[0]} failed: {describe(error)}"
-        ) from error
+        raise InputError(f"objective: importing {objective.rsplit(':', 1)[0]} failed: {describe(error)}") from error
     finally:
         sys.path[:] = path
         beside = Path(objective).parent
         for name in set(sys.modules) - modules:
             file = Path(vars(sys.modules[name]).get("__file__") or "/")
-            if (
-                beside / name.partition(".")[0] in (file.with_suffix(""), *file.parents)
-                or file.parent == beside
-            ):
+            if beside / name.partition(".")[0] in (file.with_suffix(""), *file.parents) or file.parent == beside:
                 del sys.modules[name]
 
 

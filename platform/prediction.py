@@ -63,9 +63,7 @@ class Predictor:
         recordings = reader.read(sources, "given")
         for recording in recordings:
             check_spacing(recording, step, reader.notes)
-        data, pieces = assemble(
-            self._model.task, [Part(one, "test") for one in recordings], step, window, window
-        )
+        data, pieces = assemble(self._model.task, [Part(one, "test") for one in recordings], step, window, window)
         count_samples(data, "test", reader.notes)
         for note in reader.notes:
             logger.warning("%s", printable(note))
@@ -77,19 +75,13 @@ def _unused(name: str, taken: Sequence[str]) -> str:
 
 
 def _fold(
-    forecasts: NDArray[np.float64],
-    angles: NDArray[np.float64],
-    origins: NDArray[np.int64],
-    period: float,
-    signed: bool,
+    forecasts: NDArray[np.float64], angles: NDArray[np.float64], origins: NDArray[np.int64], period: float, signed: bool
 ) -> None:
     """Brings forecasts into the range that the data have used up to each origin: ±half a turn, or one turn from 0."""
     low, high = (extreme.accumulate(angles)[origins, None] for extreme in (np.minimum, np.maximum))
     around_zero = (low >= -period / 2) & (high <= period / 2) & ((low < 0) | signed)
     from_zero = ~around_zero & (low >= 0) & (high <= period)
-    forecasts -= period * (
-        around_zero * np.round(forecasts / period) + from_zero * np.floor(forecasts / period)
-    )
+    forecasts -= period * (around_zero * np.round(forecasts / period) + from_zero * np.floor(forecasts / period))
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -106,11 +98,7 @@ def as_csv(frame: pd.DataFrame) -> str:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
 
     def as_text(value: Any) -> Any:
-        return (
-            f"'{value}"
-            if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-            else value
-        )
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
     text = {name: frame[name].map(as_text) for name in frame if pd.api.types.is_string_dtype(frame[name])}
-    return pd.DataFrame({**frame, **text}).rename(columns=as_text).to_csv(index=False)  # type: ignore[dict-item]
+    return pd.DataFrame({**frame, **text}).rename(columns=as_text).to_csv(index=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,11 +40,7 @@ class Recording:
 
 
 def source_columns(spec: DataSpec) -> list[str]:
-    parts = [
-        part
-        for name in spec.used
-        for part in (spec.derive[name].magnitude if name in spec.derive else [name])
-    ]
+    parts = [part for name in spec.used for part in (spec.derive[name].magnitude if name in spec.derive else [name])]
     return list(dict.fromkeys([*parts, *filter(None, [spec.time, spec.series])]))
 
 
@@ -62,14 +59,8 @@ def recordings_of(frame: pd.DataFrame, name: str, spec: DataSpec, notes: list[st
         placed &= frame[spec.series].notna().to_numpy()
     complete = np.isfinite(values).all(axis=1) & placed
     if not complete.any():
-        empty = [
-            label
-            for label, known in zip(spec.used, np.isfinite(values).any(axis=0), strict=True)
-            if not known
-        ]
-        raise InputError(
-            f"{name} has no row with all of its values" + (f"; {empty[0]!r} is empty" if empty else "")
-        )
+        empty = [label for label, cells in zip(spec.used, values.T, strict=True) if np.isnan(cells).all()]
+        raise InputError(f"{name} has no row with all of its values" + (f"; {empty[0]!r} is empty" if empty else ""))
     blank = ~placed & np.isnan(values).all(axis=1)
     if len(missing := np.flatnonzero(~complete & ~blank)):
         notes.append(
@@ -77,13 +68,12 @@ def recordings_of(frame: pd.DataFrame, name: str, spec: DataSpec, notes: list[st
         )
 
     kept = np.flatnonzero(placed)
-    groups = (
-        frame[spec.series].iloc[kept].groupby(frame[spec.series], sort=False, observed=True).indices
-        if spec.series
-        else {}
-    )
+    groups: dict[Any, Any] = {None: slice(None)}
+    if spec.series:
+        keys = frame[spec.series].iloc[kept]
+        groups = keys.groupby(keys, sort=False, observed=True).indices
     found = []
-    for key, positions in (groups or {None: slice(None)}).items():
+    for key, positions in groups.items():
         title, rows = name if key is None else f"{name}:{key}", kept[positions]
         if clock is not None:
             rows = _in_time_order(rows, clock, labels, title, notes)
@@ -130,8 +120,9 @@ def _in_time_order(
         rows = rows[np.argsort(clock[rows], kind="stable")]
     if len(repeats := rows[1:][np.diff(clock[rows]) == 0]):
         raise InputError(
-            f"{name}: {len(repeats):,} rows repeat a time, the first being row {repeats[0] + 1} ({labels[repeats[0]]}); "
-            "remove them, set data.series if it holds several recordings, or leave out data.time"
+            f"{name}: {len(repeats):,} rows repeat a time, the first being row {repeats[0] + 1} "
+            f"({labels[repeats[0]]}); remove them, set data.series if it holds several recordings, "
+            "or leave out data.time"
         )
     return rows
 
@@ -146,9 +137,7 @@ def _refuse_unread(text: pd.Series, read: pd.Series, name: str, expected: str) -
     if len(unread):
         # One stray word turns a whole column into text; name the word, not a number with a decimal comma.
         row = next(iter(unread[~unread.str.fullmatch(r"[-+\d,]+")].index), unread.index[0])
-        raise InputError(
-            f"{name}, row {row + 1}: {text.name!r} holds {text[row]!r:.40}, which is not {expected}"
-        )
+        raise InputError(f"{name}, row {row + 1}: {text.name!r} holds {text[row]!r:.40}, which is not {expected}")
 
 
 def _numbers(column: pd.Series, name: str) -> NDArray[np.float64]:
@@ -164,17 +153,13 @@ def _times(column: pd.Series, name: str, time_format: str | None) -> tuple[pd.In
         return pd.Index(column), column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     if not pd.api.types.is_datetime64_any_dtype(column):
         numeric = pd.api.types.is_numeric_dtype(column)
-        if not time_format and (
-            numeric or pd.to_numeric(_text(column), errors="coerce").notna().mean() > 0.5
-        ):
+        if not time_format and (numeric or pd.to_numeric(_text(column), errors="coerce").notna().mean() > 0.5):
             return pd.Index(column), _numbers(column, name)
         text = _text(column.convert_dtypes())
         try:
             column = pd.to_datetime(text, format=time_format or "ISO8601", errors="coerce", utc=True)
         except ValueError as error:
             raise InputError(f"data.time_format: {error}") from None
-        form = (
-            f"a time of the form {time_format}" if time_format else "an ISO 8601 time; set data.time_format"
-        )
+        form = f"a time of the form {time_format}" if time_format else "an ISO 8601 time; set data.time_format"
         _refuse_unread(text, column, name, form)
     return pd.Index(column), (column - column.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)

@@ -78,10 +78,7 @@ class Run:
         """What `seatune show --json` prints."""
         running = self._folder.is_locked()
         history = self._history()
-        best, end = (
-            history.best,
-            history.end or {"status": "running" if running else "stopped", "reason": None},
-        )
+        best, end = (history.best, history.end or {"status": "running" if running else "stopped", "reason": None})
         scores = self._scores() if history.end else {}
         scores = scores if best and scores.get("trial") == best.trial else {}
         return {
@@ -89,15 +86,12 @@ class Run:
             "reason": end["reason"],
             "description": self.spec["description"],
             "algorithm": self.spec["search"]["algorithm"],
-            "subject": self.spec["model"]["name"]
-            if self.spec["model"]
-            else Path(self.spec["objective"]).name,
+            "subject": self.spec["model"]["name"] if self.spec["model"] else Path(self.spec["objective"]).name,
             "budget": history.budget,
             "trials": dict(history.counts),
             "failures": history.failures(),
             "seconds": history.seconds,
-            "best": best
-            and {"trial": best.trial, "params": best.params, "loss": best.loss, "seconds": best.seconds},
+            "best": best and {"trial": best.trial, "params": best.params, "loss": best.loss, "seconds": best.seconds},
             "data": self._manifest["data"],
             "validation": scores.get("validation"),
             "test": scores.get("test"),

@@ -78,9 +78,7 @@ def search(
             with replacing(folder.journal) as file:
                 file.write(encode({"event": "budget", "trials": checked.search.trials}))
         display = SearchProgress(progress)
-        for line in filter(
-            None, [checked.description, f"Run: {folder.path}", *(data_lines(facts) if facts else [])]
-        ):
+        for line in filter(None, [checked.description, f"Run: {folder.path}", *(data_lines(facts) if facts else [])]):
             display.note(line)
         _carry_on(checked, data, folder, stack.enter_context(closing(Coordinator(checked, folder))), display)
     return _outcome(folder)
@@ -168,9 +166,7 @@ def _check_whole(folder: RunFolder, history: History, spec: Spec) -> None:
     except (OSError, pa.ArrowException):
         recorded = 0  # it is written anew from the journal
     if recorded > history.results:
-        raise InputError(
-            f"{folder.journal} has lost trials that {folder.trials.name} lists; restore it from a copy"
-        )
+        raise InputError(f"{folder.journal} has lost trials that {folder.trials.name} lists; restore it from a copy")
     if spec.model and history.best:
         try:
             Run(folder.path).model  # noqa: B018

@@ -47,11 +47,7 @@ def accelerations(u: float, v: float, r: float, rudder: float) -> tuple[float, f
     scale = HULL * speed**2
     x = scale * (-RESISTANCE - 0.040 * s * s + 0.002 * s * t + 0.011 * t * t + 0.771 * s**4)
     y = scale * (-0.315 * s + 0.083 * t - 1.607 * s**3 + 0.379 * s * s * t - 0.391 * s * t * t + 0.008 * t**3)
-    n = (
-        scale
-        * LENGTH
-        * (-0.137 * s - 0.049 * t - 0.030 * s**3 - 0.294 * s * s * t + 0.055 * s * t * t - 0.013 * t**3)
-    )
+    n = scale * LENGTH * (-0.137 * s - 0.049 * t - 0.030 * s**3 - 0.294 * s * s * t + 0.055 * s * t * t - 0.013 * t**3)
 
     at_propeller = drift + 0.48 * t
     wake_gain = 1 + (1 - math.exp(-2.0 * abs(at_propeller))) * (0.6 if at_propeller > 0 else 0.1)
@@ -65,14 +61,7 @@ def accelerations(u: float, v: float, r: float, rudder: float) -> tuple[float, f
     along = 1.09 * inflow * math.sqrt(covered * race**2 + 1 - covered)
     at_rudder = drift + 0.710 * t
     across = speed * (0.640 if at_rudder > 0 else 0.395) * at_rudder
-    normal = (
-        DENSITY
-        / 2
-        * RUDDER_AREA
-        * (along**2 + across**2)
-        * 2.747
-        * math.sin(rudder - math.atan2(across, along))
-    )
+    normal = DENSITY / 2 * RUDDER_AREA * (along**2 + across**2) * 2.747 * math.sin(rudder - math.atan2(across, along))
     x -= (1 - 0.387) * normal * math.sin(rudder)
     y -= (1 + 0.312) * normal * math.cos(rudder)
     n += (0.5 + 0.312 * 0.464) * LENGTH * normal * math.cos(rudder)
@@ -106,9 +95,7 @@ def zigzag(rudder_angle: float, switch_heading: float, seconds: float) -> pd.Dat
 
 def write_zigzags(folder: Path, *, seconds: float, seed: int, overwrite: bool) -> list[Path]:
     """One Parquet file a manoeuvre, with sensor noise, and labelled as simulated in its name and metadata."""
-    paths = [
-        folder / f"simulated_kvlcc2_zigzag_{angle}_{SWITCH_HEADING:02d}.parquet" for angle in RUDDER_ANGLES
-    ]
+    paths = [folder / f"simulated_kvlcc2_zigzag_{angle}_{SWITCH_HEADING:02d}.parquet" for angle in RUDDER_ANGLES]
     if not overwrite and (taken := [path for path in paths if path.exists()]):
         raise InputError(f"{taken[0]} exists; choose another --out, or pass --force")
     folder.mkdir(parents=True, exist_ok=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -38,7 +39,9 @@ def _source(value: Any) -> str | pd.DataFrame:
 
 
 def _horizon(value: Any) -> int | str:
-    if not isinstance(value, str) and (type(value) is not int or value < 1):
+    if isinstance(value, Integral) and int(value) >= 1:
+        return int(value)
+    if not isinstance(value, str):
         raise ValueError(f"expected a number of steps, 1 or more, or a duration such as 30min; got {value!r}")
     return value
 
@@ -53,14 +56,10 @@ def _described(value: Any) -> str:
     """What a run records of something that was passed in memory."""
     if isinstance(value, pd.DataFrame):
         return "<DataFrame>"
-    return (
-        value if isinstance(value, str) else f"<callable>:{getattr(value, '__name__', type(value).__name__)}"
-    )
+    return value if isinstance(value, str) else f"<callable>:{getattr(value, '__name__', type(value).__name__)}"
 
 
-OneOrMore = Annotated[
-    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-]
+OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
 Source = Annotated[Any, PlainValidator(_source), PlainSerializer(_described)]
 Objective = Annotated[Any, PlainValidator(_objective), PlainSerializer(_described)]
 
@@ -70,11 +69,13 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
+    def _refuse_slips(cls, given: Any) -> Any:
         if isinstance(given, Mapping) and cls.model_config["extra"] == "forbid":
-            for key in given:
+            for key, value in given.items():
                 if key not in cls.model_fields:
                     raise ValueError(f"unknown key {key!r}; {nearest(key, cls.model_fields)}")
+                if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
+                    raise ValueError(f"{key} cannot be {str(value).lower()}")  # it would pass for 0 or 1
         return given
 
 
@@ -120,17 +121,11 @@ class DataSpec(Section):
                 raise ValueError(f"the column {repeated[0]!r} is named twice; give it one role")
         for name in self.angles:
             if name not in self.used:
-                raise ValueError(
-                    f"the angle {name!r} is no target, control or covariate; {nearest(name, self.used)}"
-                )
+                raise ValueError(f"the angle {name!r} is no target, control or covariate; {nearest(name, self.used)}")
         for name, derived in self.derive.items():
             # A control is read ahead of the origin, so one made from a target would give the answer away.
-            if name in self.controls and (
-                leaked := set(derived.magnitude) & {*self.targets, *self.covariates}
-            ):
-                raise ValueError(
-                    f"the control {name!r} is derived from {min(leaked)!r}, which is not known ahead"
-                )
+            if name in self.controls and (leaked := set(derived.magnitude) & {*self.targets, *self.covariates}):
+                raise ValueError(f"the control {name!r} is derived from {min(leaked)!r}, which is not known ahead")
         return self
 
 
@@ -145,7 +140,7 @@ class SearchSpec(Section):
     algorithm: str = "isao"
     trials: PositiveInt = 60
     seed: NonNegativeInt = 0
-    population: int = Field(10, ge=2, le=100_000)
+    population: int = Field(default=10, ge=2, le=100_000)
     schedule: Literal["steady", "generational"] = "steady"
     prune: bool = True
     time_limit: PositiveFloat | None = None
@@ -161,7 +156,7 @@ class SearchSpec(Section):
 
 
 class Resources(Section):
-    cpus: float = Field(1, ge=0.01)
+    cpus: float = Field(default=1, ge=0.01)
     gpus: NonNegativeFloat | None = None
 
     @model_validator(mode="after")
@@ -174,9 +169,7 @@ class Resources(Section):
 class Spec(Section):
     description: str | None = None
     data: DataSpec | None = None
-    model: Annotated[
-        ModelSpec | None, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)
-    ] = None
+    model: Annotated[ModelSpec | None, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)] = None
     objective: Objective | None = None
     space: dict[str, Any] | None = None
     search: SearchSpec = SearchSpec()
@@ -202,9 +195,7 @@ def validated(kind: type[Model], given: Any, section: str = "") -> Model:
         return kind.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
-    where = (
-        ".".join(str(part) for part in (section, *first["loc"]) if isinstance(part, str) and part) or "spec"
-    )
+    where = ".".join(str(part) for part in (section, *first["loc"]) if isinstance(part, str) and part) or "spec"
     if first["type"] == "extra_forbidden":
         keys = [field.alias or name for name, field in kind.model_fields.items()]
         raise InputError(f"{section}: unknown key {first['loc'][-1]!r}; {nearest(first['loc'][-1], keys)}")
@@ -216,9 +207,7 @@ def validated(kind: type[Model], given: Any, section: str = "") -> Model:
     raise InputError(f"{where}: {complaint.removeprefix('Input ')}; got {first['input']!r:.80}")
 
 
-def read_spec(
-    source: str | os.PathLike | Mapping[str, Any], overrides: Mapping[str, Any]
-) -> tuple[Spec, Path]:
+def read_spec(source: str | os.PathLike | Mapping[str, Any], overrides: Mapping[str, Any]) -> tuple[Spec, Path]:
     """The spec, and the folder that its paths are relative to. `overrides` have dotted keys."""
     if isinstance(source, Mapping):
         given, folder = source, Path.cwd()
@@ -227,9 +216,7 @@ def read_spec(
         if not path.is_file():
             raise InputError(f"there is no spec file {path}")
         if path.stat().st_size > SPEC_BYTES:
-            raise InputError(
-                f"{path} is over the limit of {SPEC_BYTES:,} bytes for a spec; is it a data file?"
-            )
+            raise InputError(f"{path} is over the limit of {SPEC_BYTES:,} bytes for a spec; is it a data file?")
         given, folder = parse_yaml(path.read_bytes(), str(path)), path.absolute().parent
     for key, value in overrides.items():
         given = _with(given, key.split("."), value)
@@ -243,9 +230,7 @@ def parse_yaml(text: str | bytes, name: str) -> Any:
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
-        raise InputError(
-            f"{name}{line}: not valid YAML: {getattr(error, 'problem', None) or error}"
-        ) from None
+        raise InputError(f"{name}{line}: not valid YAML: {getattr(error, 'problem', None) or error}") from None
     values = [document]
     for value in values:  # aliases let a small file stand for an endless one
         values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()

@@ -27,6 +27,4 @@ def open_dataset(path: Path) -> Dataset:
     except (OSError, pa.ArrowException, KeyError):
         raise InputError(f"{path} is missing or damaged; restore it from a copy") from None
     values = np.stack([column.to_numpy() for column in table.columns], axis=1)
-    return Dataset(
-        Task(**layout["task"]), values, [Series(*row) for row in layout["series"]], *layout["windows"]
-    )
+    return Dataset(Task(**layout["task"]), values, [Series(*row) for row in layout["series"]], *layout["windows"])

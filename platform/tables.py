@@ -3,6 +3,7 @@
 import csv
 import glob
 import io
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,15 @@ SAMPLED_LINES = 400
 
 
 def find_files(pattern: str, folder: Path) -> list[Path]:
+    """A pattern may hold wildcards, `~`, and environment variables written as `${NAME}`."""
+
+    def variable(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise InputError(f"set the environment variable {match[1]}, which the path {match.string} needs")
+        value = os.environ[match[1]]  # a leading folder is relative to the shell that set it, not to the spec
+        return str(Path(value).expanduser().absolute()) if match.start() == 0 else value
+
+    pattern = re.sub(r"\$\{(\w+)\}", variable, pattern)
     path = folder / Path(pattern).expanduser()
     if path.exists():
         return [path]
@@ -40,9 +50,7 @@ def read_table(
 ) -> pd.DataFrame:
     """The `wanted` columns under those names, with rows numbered from 0. `columns` name those of a bare table."""
     if isinstance(source, pd.DataFrame):
-        index_names = [
-            level for level in source.index.names if level is not None and level not in source.columns
-        ]
+        index_names = [level for level in source.index.names if level is not None and level not in source.columns]
         frame = source.reset_index(index_names) if index_names else source
         frame = frame.iloc[:, _positions(name, list(frame.columns), wanted, columns)]
     else:
@@ -79,48 +87,41 @@ def _read_text(
         raise InputError(f"{name} does not name its {layout.width} columns; list them in data.columns")
     chosen = [str(position) for position in _positions(name, header, wanted, columns)]
 
-    body = "".join(head[layout.first_line :]) + lines.read()
-    if layout.separator == BLANKS:
-        body = re.sub(r"(?m)^ | $", "", re.sub(r"[^\S\n]+", BLANKS, body))
-    ragged: list[Any] = []
-
-    def skip_if_blank(row: Any) -> str:
-        if not row.text.strip(layout.separator + " \t\x1a"):
-            return "skip"
-        ragged.append(row)
-        return "error"
-
+    body = _tidy("".join(head[layout.first_line :]) + lines.read(), layout.separator)
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(body.encode()),
             pyarrow.csv.ReadOptions(column_names=[str(position) for position in range(layout.width)]),
-            pyarrow.csv.ParseOptions(
-                layout.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
-            ),
-            pyarrow.csv.ConvertOptions(
-                include_columns=chosen, decimal_point=layout.decimal, strings_can_be_null=True
-            ),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(include_columns=chosen, decimal_point=layout.decimal, strings_can_be_null=True),
         )
     except pa.ArrowInvalid:
-        if not ragged:
+        rows = csv.reader(io.StringIO(body), delimiter=layout.separator)
+        ragged = next((row for row in rows if row and len(row) != layout.width), None)
+        if ragged is None:
             raise
-    row = ragged[0]
-    line = layout.first_line + 1 + f"\n{body}\n".split(f"\n{row.text}\n")[0].count("\n")
     raise InputError(
-        f"{name}, line {line}: {row.actual_columns} values where the table has {layout.width} columns; "
-        f"mend or remove the line {row.text!r:.60}"
+        f"{name}, line {layout.first_line + rows.line_num}: {len(ragged)} values where the table has "
+        f"{layout.width} columns; mend or remove the line"
     )
 
 
-def _positions(
-    name: str, header: list[Any], wanted: Sequence[str], columns: Sequence[str] | None
-) -> list[int]:
+def _tidy(body: str, separator: str) -> str:
+    """Empties lines of blanks, and leaves one blank between the values of a blank-separated table."""
+    end = body.find("\n", len(body.rstrip("\x1a\n\t ")))
+    body = body[:end] if end >= 0 else body
+    if separator == BLANKS:
+        return re.sub(r"(?m)^ | $", "", re.sub(r"[^\S\n]+", BLANKS, body))
+    return re.sub(r"\n +(?=\n)", "\n", body)
+
+
+def _positions(name: str, header: list[Any], wanted: Sequence[str], columns: Sequence[str] | None) -> list[int]:
     """Where each wanted column stands. Letter case and stray spaces count only if they tell columns apart."""
     if columns is not None and not set(map(plain_name, header)) & set(map(plain_name, [*columns, *wanted])):
         if len(columns) != len(header):
             raise InputError(f"{name} has {len(header)} columns, but data.columns names {len(columns)}")
         header = list(columns)
-    positions = []
+    positions: list[int] = []
     for column in wanted:
         found = [i for i, label in enumerate(header) if str(label) == column]
         found = found or [i for i, label in enumerate(header) if plain_name(label) == plain_name(column)]
@@ -129,8 +130,6 @@ def _positions(
         if len(found) > 1:
             raise InputError(f"{name} has {len(found)} columns named {column!r}; rename all but one")
         if found[0] in positions:
-            raise InputError(
-                f"{name}: {column!r} and {wanted[positions.index(found[0])]!r} are the same column"
-            )
+            raise InputError(f"{name}: {column!r} and {wanted[positions.index(found[0])]!r} are the same column")
         positions.append(found[0])
     return positions

@@ -17,14 +17,7 @@ import ray
 from ray import cloudpickle, tune
 
 from seatune.platform.messages import Order, Report, Result
-from seatune.platform.objectives import (
-    Attempt,
-    FunctionAttempt,
-    ModelAttempt,
-    describe,
-    import_function,
-    takes_trial,
-)
+from seatune.platform.objectives import Attempt, FunctionAttempt, ModelAttempt, describe, import_function, takes_trial
 from seatune.platform.spec import Spec
 from seatune.searchers.search import Suggestion
 from seatune.trainables.dataset import Dataset
@@ -100,18 +93,13 @@ class Worker(tune.Trainable):
                             break
                         yield
                 if not curve or curve[-1] is None:
-                    status, error = (
-                        "failed",
-                        f"the loss is {value}" if curve else "the objective yielded no loss",
-                    )
+                    status, error = ("failed", f"the loss is {value}" if curve else "the objective yielded no loss")
                 elif status == "complete" and self._sign * curve[-1] <= self._best:
                     files, self._best = attempt.files(), self._sign * curve[-1]
         except (Exception, SystemExit) as failure:
             status, error = "failed", describe(failure)
             print(f"trial {suggestion.number} failed with {suggestion.params}\n{traceback.format_exc()}")
-        self._report.results.append(
-            Result(suggestion.number, status, curve, time.perf_counter() - began, error, files)
-        )
+        self._report.results.append(Result(suggestion.number, status, curve, time.perf_counter() - began, error, files))
 
     def _is_behind(self, curve: list[float | None], epochs: int | None) -> bool:
         cutoff, ends = self._order.cutoffs.get(len(curve)), self._order.final_epochs
@@ -140,7 +128,5 @@ def _attempts(spec: Spec, data: Dataset | None) -> Callable[[Suggestion], Attemp
     from seatune.trainables.tune import assigned_device
 
     torch.set_num_threads(math.ceil(spec.resources.cpus))
-    trainer = Trainer(
-        data, spec.model.name, metric=spec.search.metric, seed=spec.search.seed, device=assigned_device()
-    )
+    trainer = Trainer(data, spec.model.name, metric=spec.search.metric, seed=spec.search.seed, device=assigned_device())
     return partial(ModelAttempt, trainer, spec.model.model_extra or {})

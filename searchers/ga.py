@@ -9,9 +9,7 @@ from seatune.searchers.space import Array, Space
 
 
 class GA(Optimizer):
-    def __init__(
-        self, space: Space, *, crossover: float = 0.9, mutation: float = 0.1, **settings: Any
-    ) -> None:
+    def __init__(self, space: Space, *, crossover: float = 0.9, mutation: float = 0.1, **settings: Any) -> None:
         """`crossover` is a probability; `mutation` is the noise's deviation as a share of each range."""
         super().__init__(space, **settings)
         self.crossover, self.mutation = crossover, mutation

@@ -14,9 +14,7 @@ from seatune.searchers.space import Array
 
 BETA = 1.5
 SIGMA = (  # eq. 16
-    math.gamma(1 + BETA)
-    * math.sin(math.pi * BETA / 2)
-    / (math.gamma((1 + BETA) / 2) * BETA * 2 ** ((BETA - 1) / 2))
+    math.gamma(1 + BETA) * math.sin(math.pi * BETA / 2) / (math.gamma((1 + BETA) / 2) * BETA * 2 ** ((BETA - 1) / 2))
 ) ** (1 / BETA)
 
 

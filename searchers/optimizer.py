@@ -34,13 +34,7 @@ class Optimizer(ABC):
     """
 
     def __init__(
-        self,
-        space: Space,
-        *,
-        budget: int,
-        population: int = 10,
-        schedule: str = "steady",
-        seed: int | None = None,
+        self, space: Space, *, budget: int, population: int = 10, schedule: str = "steady", seed: int | None = None
     ) -> None:
         if population < 2:
             raise InputError(f"the population must be 2 or more; got {population}")

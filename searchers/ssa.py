@@ -25,9 +25,7 @@ class SSA(Optimizer):
         places = np.argsort(self.chain)[members]
         leaders = members[places < self.population // 2]
         # The published step, ±c1 (L + (U - L) c2), is uniform on [-c1, c1] in this box.
-        self._latest[leaders] = self.best_point + self.weights[leaders, None] * c1 * self.uniform(
-            len(leaders)
-        )
+        self._latest[leaders] = self.best_point + self.weights[leaders, None] * c1 * self.uniform(len(leaders))
         for place in np.sort(places[places >= self.population // 2]).tolist():
             salp, ahead = self.chain[place], self.chain[place - 1]
             x = self.points[salp]

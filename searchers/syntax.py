@@ -85,9 +85,7 @@ def _condition(where: str, when: Any, dimensions: Mapping[str, Dimension]) -> di
             raise InputError(f"{where}: {parent!r} is not in the space; {nearest(parent, dimensions)}")
         if dimensions[parent].size is None:
             raise InputError(f"{where}: {parent!r} is continuous; a condition needs a choice or an int")
-        codes = [
-            dimensions[parent].code_of(value) for value in (wanted if type(wanted) is list else [wanted])
-        ]
+        codes = [dimensions[parent].code_of(value) for value in (wanted if type(wanted) is list else [wanted])]
         if None in codes or not codes:
             raise InputError(f"{where}: {parent!r} never takes the value {wanted!r}")
         condition[parent] = frozenset(code for code in codes if code is not None)

@@ -124,9 +124,7 @@ class OptimizerSearch(Searcher):
 
     def _begin(self, space: TuneSpace, budget: int | None) -> _State:
         first = [space.params(point) for point in self._first]
-        return _State(
-            space, Search(space.space, self.algorithm, budget=budget, first=first, **self._settings)
-        )
+        return _State(space, Search(space.space, self.algorithm, budget=budget, first=first, **self._settings))
 
     def _loss(self, result: Mapping[str, Any]) -> float:
         try:

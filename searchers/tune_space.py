@@ -73,7 +73,7 @@ def to_param_space(entries: Mapping[str, Any]) -> dict[str, Any]:
             step, whole = dimension.step, isinstance(dimension.step, int)
             domain = sample.Integer(low, high + (step == 1)) if whole else sample.Float(low, high)
             domain = domain.loguniform() if dimension.log else domain.uniform()
-            domains[name] = domain if step is None else domain.quantized(step)  # type: ignore[arg-type]
+            domains[name] = domain if step is None else domain.quantized(step)
     return domains
 
 
@@ -105,7 +105,8 @@ def _distinct(options: list[Any]) -> list[int]:
 def _number(domain: sample.Domain, path: str) -> Number:
     sampler, step = domain.get_sampler(), None
     if isinstance(sampler, sample.Quantized):
-        sampler, step = sampler.sampler, sampler.q
+        step = sampler.q
+        sampler = sampler.sampler
     log = isinstance(sampler, sample.LogUniform)
     if isinstance(domain, sample.Integer):
         step = int(step or 1)

@@ -23,9 +23,7 @@ class Block(nn.Module):
 
 
 def stack(channels, filters, kernel_size, dilations, dropout):
-    blocks = [
-        Block(filters if i else channels, filters, kernel_size, d, dropout) for i, d in enumerate(dilations)
-    ]
+    blocks = [Block(filters if i else channels, filters, kernel_size, d, dropout) for i, d in enumerate(dilations)]
     return nn.Sequential(*blocks)
 
 
@@ -40,16 +38,12 @@ class TCN(nn.Module):
 
 
 class BITCA(nn.Module):
-    def __init__(
-        self, channels, outputs, *, kernel_size, filters, attention_dim, lstm_units, blocks=2, dropout=0.0
-    ):
+    def __init__(self, channels, outputs, *, kernel_size, filters, attention_dim, lstm_units, blocks=2, dropout=0.0):
         super().__init__()
         dilations = [2**i for i in range(blocks)]
         self.forwards = stack(channels, filters, kernel_size, dilations, dropout)
         self.backwards = stack(channels, filters, kernel_size, dilations, dropout)
-        self.query, self.key, self.value = (
-            nn.Linear(2 * filters, attention_dim, bias=False) for _ in range(3)
-        )
+        self.query, self.key, self.value = (nn.Linear(2 * filters, attention_dim, bias=False) for _ in range(3))
         self.lstm = nn.LSTM(attention_dim, lstm_units, batch_first=True)
         self.head = nn.Linear(lstm_units, outputs)
 
@@ -59,6 +53,24 @@ class BITCA(nn.Module):
         q, k, v = self.query(h), self.key(h), self.value(h)
         attended = torch.softmax(q @ k.transpose(1, 2) / k.shape[2] ** 0.5, dim=2) @ v
         return self.head(self.lstm(attended)[0][:, -1])
+
+
+def copy_weights(plain, ours):
+    """Gives `ours` the weights of `plain`. Returns each parameter, its twin, and how to lay the twin out alike."""
+    names = {
+        "parametrizations.weight.original0": ("length", torch.flatten),
+        # Our tap j reaches j steps back; a Conv1d's last tap is the present.
+        "parametrizations.weight.original1": ("direction", lambda weight: weight.permute(2, 1, 0).flip(0)),
+        "shortcut.weight": ("shortcut.weight", lambda weight: weight[:, :, 0]),
+    }
+    pairs = []
+    for name, twin in plain.named_parameters():
+        ending = next((ending for ending in names if name.endswith(ending)), "")
+        own_ending, arrange = names.get(ending, ("", lambda weight: weight))
+        parameter = ours.get_parameter(name.removesuffix(ending) + own_ending)
+        parameter.data.copy_(arrange(twin.data))
+        pairs.append((parameter, twin, arrange))
+    return pairs
 
 
 def rbf_kernel(a, b, p):

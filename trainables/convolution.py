@@ -139,13 +139,7 @@ def residual_stack(
     return nn.Sequential(
         *(
             ResidualBlock(
-                filters if i else channels,
-                filters,
-                kernel_size,
-                dilation,
-                dropout,
-                steps[2 * i : 2 * i + 3],
-                reverse,
+                filters if i else channels, filters, kernel_size, dilation, dropout, steps[2 * i : 2 * i + 3], reverse
             )
             for i, dilation in enumerate(dilations)
         )

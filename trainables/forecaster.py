@@ -37,9 +37,7 @@ class Forecaster(nn.Module):
         self._read = self.features.without_changes if settings.base == "none" else slice(None)
         channels = len(torch.arange(self.features.channels)[self._read])
         outputs = len(task.horizons), len(task.targets)
-        self.model = find_model(name)(
-            Shape(self.window, channels, outputs[0] * outputs[1], samples), settings
-        )
+        self.model = find_model(name)(Shape(self.window, channels, outputs[0] * outputs[1], samples), settings)
         for side, shape in ("input", (self.features.channels,)), ("output", outputs):
             self.register_buffer(f"{side}_offset", torch.zeros(shape, dtype=torch.float64))
             self.register_buffer(f"{side}_scale", torch.ones(shape, dtype=torch.float64))
@@ -51,11 +49,7 @@ class Forecaster(nn.Module):
         if predictor != "model":
             return self._base(past, channels, "last" if predictor == "persistence" else "linear")
         correction = self.model(self._scaled(channels)).unflatten(1, self.output_scale.shape)
-        return (
-            self._base(past, channels, self.settings.base)
-            + self.output_offset
-            + self.output_scale * correction
-        )
+        return self._base(past, channels, self.settings.base) + self.output_offset + self.output_scale * correction
 
     @torch.no_grad()
     def predict(self, samples: Samples, predictor: str = "model") -> tuple[Tensor, Tensor]:

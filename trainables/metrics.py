@@ -20,9 +20,7 @@ def score(forecaster: Forecaster, data: Dataset, split: str) -> dict[str, Any]:
         errors[predictor] = forecaster.features.error(forecast, truth)
     for column, name in enumerate(task.targets):
         if name in task.periods:  # a correlation needs the angle without its jumps
-            truth[..., column] = torch.from_numpy(
-                np.unwrap(truth[..., column], period=task.periods[name], axis=0)
-            )
+            truth[..., column] = torch.from_numpy(np.unwrap(truth[..., column], period=task.periods[name], axis=0))
 
     def table(part: Any) -> dict[str, Any]:
         scores = {
@@ -38,9 +36,7 @@ def score(forecaster: Forecaster, data: Dataset, split: str) -> dict[str, Any]:
         return errors[predictor].square().mean(0)
 
     result = table(slice(None))
-    result["loss"] = {
-        name: _finite((mean_square(name) / mean_square("persistence")).mean()) for name in PREDICTORS
-    }
+    result["loss"] = {name: _finite((mean_square(name) / mean_square("persistence")).mean()) for name in PREDICTORS}
     origins = samples.origins.numpy()
     spans = {series.name: np.searchsorted(origins, [series.start, series.stop]) for series in data.of(split)}
     result["series"] = {name: table(slice(first, end)) for name, (first, end) in spans.items() if end > first}

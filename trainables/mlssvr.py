@@ -43,12 +43,8 @@ class MLSSVR(Model):
 
     def __init__(self, shape: Shape, settings: MLSSVRSettings) -> None:
         super().__init__(shape, settings)
-        count = (
-            shape.samples if shape.samples <= settings.exact_up_to else min(settings.centres, shape.samples)
-        )
-        self.register_buffer(
-            "centres", torch.zeros(count, shape.window * shape.channels, dtype=torch.float64)
-        )
+        count = shape.samples if shape.samples <= settings.exact_up_to else min(settings.centres, shape.samples)
+        self.register_buffer("centres", torch.zeros(count, shape.window * shape.channels, dtype=torch.float64))
         self.register_buffer("weight", torch.zeros(count, shape.outputs, dtype=torch.float64))
         self.register_buffer("bias", torch.zeros(shape.outputs, dtype=torch.float64))
 
@@ -91,10 +87,7 @@ class MLSSVR(Model):
         whiten = basis[:, kept] * spectrum[kept].rsqrt()
 
         rank = whiten.shape[1]
-        total, moments = (
-            whiten.new_zeros(rank + len(self.bias)),
-            whiten.new_zeros(rank, rank + len(self.bias)),
-        )
+        total, moments = (whiten.new_zeros(rank + len(self.bias)), whiten.new_zeros(rank, rank + len(self.bias)))
         for start in range(0, len(examples), CHUNK):
             x, y = examples[start : start + CHUNK]
             rows = torch.cat([self._kernel(_flat(x)) @ whiten, y], dim=1)

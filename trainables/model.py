@@ -16,7 +16,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     window: PositiveInt | None = None
-    base: Literal["none", "last", "linear"] = "last"
+    base: Literal["none", "last", "linear"] = "linear"
     scaling: Scaling = "standard"
 
 

@@ -30,9 +30,7 @@ def control_leads(task: Task, window: int) -> range:
 
 
 def as_tensor(values: NDArray[np.float64]) -> Tensor:
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # arrays from the object store are read-only; none is written
+    with warnings.catch_warnings(action="ignore"):  # arrays from the object store are read-only; none is written
         return torch.from_numpy(values)
 
 

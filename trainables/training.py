@@ -32,9 +32,7 @@ class Trainer:
 
     def start(self, params: Mapping[str, Any]) -> "Training":
         """All trials have one seed, so they differ by their hyperparameters alone, and each can be repeated."""
-        settings = self._model.Settings.model_validate(
-            {**params, "window": params.get("window") or self.data.window}
-        )
+        settings = self._model.Settings.model_validate({**params, "window": params.get("window") or self.data.window})
         shared, train, scored = self._prepared(settings.window, settings.base, settings.scaling)
         torch.manual_seed(self.seed)
         forecaster = Forecaster(self.data.task, self.name, settings, len(train)).to(self._rows.device)
@@ -50,10 +48,7 @@ class Trainer:
         blank.linear.fit(blank.features, train)
         channels = blank.features.of_rows(self._rows, self.data.of("train"))
         blank.input_offset, blank.input_scale = fit_scaling(channels, scaling)
-        missed = (
-            blank.example(batch)[1].unflatten(1, batch.truth.shape[1:])
-            for batch in train.chunks(MOST_SAMPLES)
-        )
+        missed = (blank.example(batch)[1].unflatten(1, batch.truth.shape[1:]) for batch in train.chunks(MOST_SAMPLES))
         blank.output_offset, blank.output_scale = fit_scaling(missed, scaling if base == "none" else "rms")
 
         scored = [Samples.of(self.data, "validation", window, self._rows)]
@@ -61,11 +56,7 @@ class Trainer:
             origins = self.data.origins(self.data.of("train"), self.data.longest_window)
             scored.append(Samples(self.data.task, self._rows, origins, window))
         shared = {key: value for key, value in blank.state_dict().items() if not key.startswith("model.")}
-        return (
-            shared,
-            train,
-            [(samples, mean_squared_error(blank, samples, "persistence")) for samples in scored],
-        )
+        return (shared, train, [(samples, mean_squared_error(blank, samples, "persistence")) for samples in scored])
 
 
 @dataclass
@@ -93,10 +84,7 @@ class Training:
             loss = float(torch.stack(ratios).mean())
             self.finished = epoch == model.epochs or not math.isfinite(loss)
             if model.keeps_best_epoch and loss < kept_loss:
-                kept_loss, kept_weights = (
-                    loss,
-                    {key: value.clone() for key, value in model.state_dict().items()},
-                )
+                kept_loss, kept_weights = (loss, {key: value.clone() for key, value in model.state_dict().items()})
             if kept_weights and self.finished:
                 model.load_state_dict(kept_weights)
             yield kept_loss if kept_weights else loss

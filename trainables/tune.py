@@ -31,9 +31,7 @@ def trainable(
     find_model(name).Settings.model_validate(fixed)
 
     def train(config: dict[str, Any], data: Dataset) -> None:
-        training = Trainer(data, name, metric=metric, seed=seed, device=assigned_device()).start(
-            config | fixed
-        )
+        training = Trainer(data, name, metric=metric, seed=seed, device=assigned_device()).start(config | fixed)
         for loss in training.losses():
             if not training.finished:
                 tune.report({"loss": loss})

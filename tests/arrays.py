@@ -1,0 +1,24 @@
+"""Fits seatune's models on plain arrays, to set them beside their textbook forms."""
+
+import torch
+
+from seatune.trainables import MLSSVR
+from seatune.trainables.model import Shape
+
+
+class Arrays:
+    def __init__(self, x, y):
+        self.x, self.y = torch.as_tensor(x, dtype=torch.float64), torch.as_tensor(y, dtype=torch.float64)
+
+    def __len__(self):
+        return len(self.x)
+
+    def __getitem__(self, index):
+        return self.x[index][None], self.y[index]
+
+
+def fitted_mlssvr(x, y, settings):
+    examples = Arrays(x, y)
+    model = MLSSVR(Shape(1, len(x[0]), len(y[0]), len(x)), MLSSVR.Settings(**settings))
+    list(model.fit(examples))
+    return model

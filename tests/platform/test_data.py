@@ -1,0 +1,122 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from seatune import InputError, load_data
+from seatune.platform.data import read_dataset
+from seatune.platform.spec import DataSpec, read_spec, validated
+from seatune.platform.stored_data import open_dataset, save_dataset
+from seatune.trainables.samples import Samples
+from tests.helpers import ROOT, data_section, oscillator
+
+
+def read(*sources, longest=4, **changes):
+    return read_dataset(validated(DataSpec, data_section(*sources, **changes)), Path.cwd(), 4, longest)
+
+
+def spans(data):
+    return [(series.split, series.stop - series.start) for series in data.series]
+
+
+@pytest.mark.parametrize("example", ["kvlcc2.yaml", "kvlcc2_paper.yaml"])
+def test_the_basin_files_give_the_papers_samples(example, measured):
+    spec, folder = read_spec(ROOT / "examples" / example, {})
+    data, facts = read_dataset(spec.data, folder, 10, 10)
+    assert facts["samples"] == {"train": 11_573, "validation": 3_531, "test": 3_991}
+    assert (facts["step"], facts["notes"]) == (0.05, [])
+    assert data.values[0] == pytest.approx([-0.08697641, -0.056908612, -0.003125, 1.1792257, 0.0244141])
+
+
+def test_other_measured_files(measured):
+    palmer = load_data({"files": measured / "waves/palmer.csv", "time": "time", "targets": "heave", "horizon": "5s"})
+    assert (len(palmer.series), palmer.task.horizons, palmer.values[0, 0]) == (4, [5], -1.67)
+    assert len(load_data({"files": measured / "waves/HAKUSAN.txt.gz", "targets": "Rolling"}).values) == 1000
+    with pytest.raises(InputError, match="far from the usual"):
+        load_data({"files": measured / "ais/noaa_gulf_nicki_candies.csv", "time": "BaseDateTime", "targets": "LAT"})
+
+
+def test_no_window_crosses_a_split_a_gap_or_a_missing_value():
+    frame = oscillator().assign(x=np.arange(600.0), push=np.arange(600.0)).drop(index=range(100, 103))
+    frame.loc[200, "wind"] = np.nan
+    data, facts = read(frame, horizon=[1, 6])
+    for split, (first, last) in {"train": (0, 420), "validation": (421, 509), "test": (510, 599)}.items():
+        past, plan, truth = Samples.of(data, split, 4)[:]
+        assert (past[..., 0].diff(dim=0) == 1).all()
+        assert (truth[:, 1, 0] - past[-1, :, 0] == 6).all()
+        assert (plan[-1, :, :, 0] - past[-1, :, :1] == past.new_tensor([6, 2])).all()
+        assert (past[..., 0].min(), truth[..., 0].max()) == (first, last)
+    assert facts["notes"] == [
+        "files DataFrame 1: left out 1 rows with a missing value, the first being row 198",
+        "files DataFrame 1: cut at 1 gaps in time, the first after 49.5",
+    ]
+
+
+def test_every_window_is_scored_on_the_same_targets():
+    data, _ = read(longest=30)
+    assert Samples.of(data, "validation", 2)[:].truth.equal(Samples.of(data, "validation", 30)[:].truth)
+
+
+def test_rows_out_of_order_are_sorted_and_counted():
+    data, facts = read(oscillator().iloc[::-1])
+    np.testing.assert_array_equal(data.values, read()[0].values)
+    assert "599 rows were out of order" in facts["notes"][0]
+
+
+def test_a_series_column_keeps_recordings_apart():
+    ships = [oscillator(100, seed).assign(ship=f"s{seed}") for seed in range(5)]
+    mixed = pd.concat(ships).sort_values("t", kind="stable")
+    data, _ = read(mixed, series="ship", split_by="series")
+    assert spans(data) == [("train", 100)] * 3 + [("validation", 100), ("test", 100)]
+    np.testing.assert_array_equal(data.values[:, 0], pd.concat(ships).x)
+    assert spans(read(mixed, series="ship", split=[0.8, 0.2])[0]) == [("train", 80)] * 5 + [("validation", 20)] * 5
+
+
+def test_dates():
+    times = pd.date_range("2023-03-01", periods=600, freq="10min")
+    for column, options in (
+        (times, {}),
+        (times.astype(str), {}),
+        (times.strftime("%d/%m/%Y %H:%M"), {"time_format": "%d/%m/%Y %H:%M"}),
+    ):
+        data, facts = read(oscillator().assign(t=column), horizon="30min", **options)
+        assert (facts["step"], data.task.horizons) == (600, [3])
+
+
+def changed(column, row, value):
+    frame = oscillator().astype({column: object})
+    frame.loc[row, column] = value
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("sources", "changes", "message"),
+    [
+        ([oscillator(20)], {}, r"too few rows: the validation data need 5 unbroken rows.*about 34 rows in all.*has 3"),
+        ([oscillator(0)], {}, "has no row"),
+        ([oscillator().assign(wind=np.nan)], {}, "'wind' is empty"),
+        ([changed("x", 7, "error")], {}, "row 8: 'x' holds 'error', which is not a number"),
+        ([changed("t", 7, 3.0)], {}, "1 rows repeat a time, the first being row 8"),
+        ([changed("t", 7, 3.1)], {}, "far from the usual 0.5"),
+        ([oscillator().assign(t="01/03/2023")], {}, "set data.time_format"),
+        ([oscillator(), oscillator(99, 1).assign(t=range(99))], {}, "time step of 1 where 0.5 is expected"),
+        ([oscillator().assign(x=1.0)], {}, "'x' never changes"),
+        ([], {"files": [], "train": [oscillator()], "validation": [oscillator()]}, "holds the same data as train"),
+        ([], {"horizon": "1.2s"}, "not a whole number of time steps"),
+        ([], {"horizon": "soon"}, "no number of steps"),
+        ([], {"split_by": "series"}, "needs more recordings"),
+        (["absent.csv"], {}, "there is no data file"),
+    ],
+)
+def test_mistakes_are_named(sources, changes, message):
+    with pytest.raises(InputError, match=message):
+        read(*sources, **changes)
+
+
+def test_the_stored_copy_is_the_same_dataset(tmp_path):
+    data, _ = read(horizon=[1, 2], longest=9)
+    save_dataset(data, tmp_path / "data.parquet")
+    again = open_dataset(tmp_path / "data.parquet")
+    np.testing.assert_array_equal(again.values, data.values)
+    assert (again.task, again.series, again.window, again.longest_window) == (data.task, data.series, 4, 9)

@@ -1,0 +1,87 @@
+"""The tuned networks against their textbook forms: the same outputs and the same gradients."""
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from seatune.trainables import BITCA, TCN
+from seatune.trainables.model import Shape
+from seatune.trainables.tcn import covering_dilations
+from tests import textbook
+
+
+def assert_equal(ours, plain, window, channels):
+    pairs = textbook.copy_weights(plain.double(), ours.double())
+    x, towards = torch.randn(5, window, channels, dtype=torch.float64), torch.randn(5, 2, dtype=torch.float64)
+    outputs = ours(x.transpose(0, 1).contiguous()), plain(x)
+    torch.testing.assert_close(*outputs)
+    for output in outputs:
+        (output * towards).sum().backward()
+    assert len(pairs) == len(list(ours.parameters())) == len(list(plain.parameters()))
+    for parameter, theirs, arrange in pairs:
+        torch.testing.assert_close(parameter.grad, arrange(theirs.grad))
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    window=st.integers(1, 70),
+    channels=st.sampled_from([1, 3, 6]),
+    kernel_size=st.integers(2, 6),
+    dilations=st.lists(st.integers(1, 30), min_size=1, max_size=4),
+)
+def test_tcn(window, channels, kernel_size, dilations):
+    torch.manual_seed(0)
+    sizes = {"kernel_size": kernel_size, "filters": 6, "dilations": dilations}
+    assert_equal(
+        TCN(Shape(window, channels, 2, 5), TCN.Settings(**sizes)), textbook.TCN(channels, 2, **sizes), window, channels
+    )
+
+
+def test_the_streaming_papers_tcn_computes_few_steps():
+    torch.manual_seed(0)
+    sizes = {"kernel_size": 5, "filters": 64, "dilations": [1, 5, 25, 125, 150]}
+    ours = TCN(Shape(150, 1, 2, 5), TCN.Settings(**sizes))
+    assert_equal(ours, textbook.TCN(1, 2, **sizes), 150, 1)
+    assert [len(ours.blocks[:n](torch.zeros(150, 1, 1).double())) for n in range(1, 6)] == [30, 6, 2, 1, 1]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    window=st.integers(1, 14),
+    kernel_size=st.integers(1, 6),
+    filters=st.sampled_from([3, 5, 12]),
+    attention_dim=st.sampled_from([2, 8, 30]),
+    lstm_units=st.sampled_from([1, 7]),
+    blocks=st.integers(1, 3),
+)
+def test_bitca(window, **sizes):
+    torch.manual_seed(0)
+    ours = BITCA(Shape(window, 5, 2, 5), BITCA.Settings(precision="float32", **sizes))
+    assert_equal(ours, textbook.BITCA(5, 2, **sizes), window, 5)
+
+
+def test_bfloat16_trains_along_the_same_gradient_and_predicts_in_float32():
+    gradients, predictions = [], []
+    for precision in "float32", "bfloat16":
+        torch.manual_seed(0)
+        model = BITCA(Shape(10, 5, 4, 64), BITCA.Settings(precision=precision))
+        x = torch.randn(10, 64, 5)
+        torch.nn.functional.mse_loss(model(x), x[-1, :, :4]).backward()
+        gradients.append(torch.cat([parameter.grad.flatten() for parameter in model.parameters()]))
+        predictions.append(model.eval()(x))
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.995
+    assert not torch.equal(*gradients)
+    assert torch.equal(*predictions)
+
+
+@pytest.mark.parametrize("kind", [TCN, BITCA])
+def test_dropout_acts_in_training_only(kind):
+    model, x = kind(Shape(8, 3, 2, 4), kind.Settings(dropout=0.5)), torch.randn(8, 4, 3)
+    model(x).sum().backward()
+    assert not torch.equal(model(x), model(x))
+    assert torch.equal(model.eval()(x), model(x))
+
+
+def test_default_dilations_cover_the_window():
+    assert [covering_dilations(3, window) for window in (5, 6, 17, 18)] == [[1], [1, 3], [1, 3], [1, 3, 9]]
