@@ -27,3 +27,4 @@ bench: setup
 	$(BIN)/python -m benchmarks.training_step
 	$(BIN)/python -m benchmarks.mlssvr_fit
 	$(BIN)/python -m benchmarks.dispatch
+	$(BIN)/python -m benchmarks.equal_accuracy

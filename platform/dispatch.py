@@ -11,8 +11,9 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -36,72 +37,86 @@ INTERRUPTED, OUT_OF_TIME = "interrupted", "time limit"
 FAILED_STARTS_ALLOWED = 2
 
 
+@dataclass
+class _Seat:
+    """The driver's view of one worker."""
+
+    actor: Any = None
+    ready: bool = False
+    carrying: set[int] = field(default_factory=set)
+
+
 class Dispatcher(tune.Callback):
-    def __init__(self, coordinator: Coordinator, monitor: Monitor, workers: int) -> None:
-        self._coordinator, self._monitor, self._workers = coordinator, monitor, workers
+    def __init__(self, coordinator: Coordinator, monitor: Monitor, workers: int, load: Callable[[Any], None]) -> None:
+        """`load` sends the job to a new worker's actor."""
+        self._coordinator, self._monitor, self._workers, self._load = coordinator, monitor, workers, load
         self.stopped: str | None = None
         self.error: Exception | None = None
-        self._carrying: dict[str, set[int]] = {}  # by Tune's trial id, for each worker that is starting or alive
-        self._handles: dict[str, Any] = {}
+        self._seats: dict[str, _Seat] = {}  # by Tune's trial id
         self._failed_starts = 0
         self._deadline: float | None = None
 
     def open_worker(self, trial_id: str) -> bool:
         unfinished = self._coordinator.total - len(self._coordinator.history.trials)
         # Tune hangs if it is refused a trial while it has none.
-        if self._carrying and len(self._carrying) >= min(self._workers, unfinished):
+        if self._seats and len(self._seats) >= min(self._workers, unfinished):
             return False
-        self._carrying[trial_id] = set()
+        self._seats[trial_id] = _Seat()
         return True
 
     def on_trial_result(self, iteration: int, trials: list, trial: TuneTrial, result: dict, **info: Any) -> None:
         report = result.pop("report")  # Tune would write it into its snapshots
         if self.error is None:
             try:
-                self._answer(trial.trial_id, report)
+                self._answer(self._seats[trial.trial_id], report)
             except Exception as error:  # Tune would blame the worker, and carry on
                 self.error = error
 
     def on_trial_error(self, iteration: int, trials: list, trial: TuneTrial, **info: Any) -> None:
-        lost = self._carrying.pop(trial.trial_id, set())
-        if self._handles.pop(trial.trial_id, None):
-            self._coordinator.lose(lost, "its worker process died twice: a crash, or too little memory")
+        seat = self._seats.pop(trial.trial_id, _Seat())
+        if seat.ready:
+            self._coordinator.lose(seat.carrying, "its worker process died twice: a crash, or too little memory")
             self._monitor.show(self._coordinator.commit(), self._deadline)
             return
         self._failed_starts += 1
-        if self._failed_starts > FAILED_STARTS_ALLOWED and not self._handles:
-            details = str(trial.get_error()).strip()
-            self._monitor.log(details)
-            self.error = SearchFailed(f"workers cannot start: {details.splitlines()[-1]}")
+        if self._failed_starts > FAILED_STARTS_ALLOWED:
+            self.error = SearchFailed("workers die as they start; check that every node has seatune and enough memory")
 
     def should_stop(self) -> bool:
-        if self._coordinator.done:
-            self.stopped = None
-            return True
         if self._deadline and time.monotonic() > self._deadline:
             self.stopped = self.stopped or OUT_OF_TIME
-        if self.stopped or self.error:
-            for handle in self._handles.values():  # Tune would wait for their epochs to end
-                ray.kill(handle)
-        return bool(self.stopped or self.error)
+        if not (self._coordinator.done or self.stopped or self.error):
+            return False
+        for seat in self._seats.values():
+            if seat.actor and (seat.carrying or not seat.ready):  # Tune would wait for what it is doing to end
+                ray.kill(seat.actor)
+        return True
 
-    def _answer(self, trial_id: str, report: Report) -> None:
-        coordinator, carrying = self._coordinator, self._carrying[trial_id]
+    def _answer(self, seat: _Seat, report: Report) -> None:
+        """An actor takes calls in order, so what is sent here arrives before Tune asks for the next step."""
+        coordinator = self._coordinator
+        self._monitor.log(report.output)
         if report.handle is not None:
-            self._handles[trial_id], self._failed_starts = report.handle, 0
+            seat.actor = report.handle
+            self._load(seat.actor)
+            return
+        if report.error:
+            raise SearchFailed(f"workers cannot start: {report.error}")
+        if not seat.ready:
+            seat.ready, self._failed_starts = True, 0
             if self._deadline is None and coordinator.settings.time_limit:
                 self._deadline = time.monotonic() + coordinator.settings.time_limit
+
         for result in report.results:
-            carrying.remove(result.trial)
+            seat.carrying.remove(result.trial)
             coordinator.finish(result, report.worker)
         if report.running:
             coordinator.note_curve(*report.running)
-        order = coordinator.order(self._workers, idle=not carrying)
-        carrying.update(suggestion.number for suggestion in order.pack)
+        order = coordinator.order(self._workers, idle=not seat.carrying)
+        seat.carrying.update(suggestion.number for suggestion in order.pack)
         finished = coordinator.commit()
-        if carrying:  # an actor takes calls in order, so this arrives before Tune asks for the next step
-            self._handles[trial_id].receive.remote(order)
-        self._monitor.log(report.output)
+        if seat.carrying:
+            seat.actor.receive.remote(order)
         self._monitor.show(finished, self._deadline)
 
 
@@ -138,11 +153,12 @@ def dispatch(
     spec: Spec, data: Dataset | None, coordinator: Coordinator, monitor: Monitor, request: Request, workers: int
 ) -> str | None:
     """Runs trials until the search is done, or returns why it stopped before."""
-    dispatcher = Dispatcher(coordinator, monitor, workers)
     job = Job(pack_spec(spec), [str(Path(entry).absolute()) for entry in sys.path], str(Path.cwd()))
+    shared = [ray.put(job), ray.put(data)]
+    dispatcher = Dispatcher(coordinator, monitor, workers, lambda actor: actor.load.remote(*shared))
     with tempfile.TemporaryDirectory(prefix="seatune-") as storage, _quiet_tune(workers), _catching_signals(dispatcher):
         tune.run(
-            tune.with_parameters(Worker, job=job, data=data),
+            Worker,
             name="seatune",
             search_alg=_WorkerSearcher(dispatcher),
             num_samples=-1,
@@ -153,6 +169,7 @@ def dispatch(
             raise_on_failed_trial=False,
             verbose=0,
         )
+    shared.clear()  # Tune's objects refer to one another, and would keep the data until they are collected
     if dispatcher.error:
         raise dispatcher.error
     return None if coordinator.done else dispatcher.stopped or INTERRUPTED

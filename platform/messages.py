@@ -35,3 +35,5 @@ class Report:
     output: str = ""
     handle: Any = None
     """The worker's actor, in its first report."""
+    error: str | None = None
+    """Why it could not load the job, in its second."""

@@ -33,21 +33,29 @@ class Job(NamedTuple):
 
 
 class Worker(tune.Trainable):
-    def setup(self, config: dict, job: Job, data: Dataset | None) -> None:  # type: ignore[override]
-        sys.path += [entry for entry in job.import_path if entry not in sys.path]
-        with suppress(OSError):  # another machine may not have it
-            os.chdir(job.directory)
-        self._output = io.StringIO()
-        with redirect_stdout(self._output), redirect_stderr(self._output):
-            spec = cloudpickle.loads(job.spec)
-            self._begin = _attempts(spec, data)
-        self._sign = -1 if spec.search.mode == "max" else 1
+    def setup(self, config: dict) -> None:
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._report = Report(self._name, handle=ray.get_runtime_context().current_actor)
+        self._output = io.StringIO()
         self._order = Order([], {}, (), math.inf)
         self._best = math.inf
         self._pack: deque[Suggestion] = deque()
         self._trial: Iterator[None] | None = None
+        self._busy_until = time.monotonic()
+
+    def load(self, job: Job, data: Dataset | None) -> None:
+        """`tune.with_parameters` would do this, but it pins the data in the object store until the driver exits."""
+        sys.path += [entry for entry in job.import_path if entry not in sys.path]
+        with suppress(OSError):  # another machine may not have it
+            os.chdir(job.directory)
+        with redirect_stdout(self._output), redirect_stderr(self._output):
+            try:
+                spec = cloudpickle.loads(job.spec)
+                self._sign = -1 if spec.search.mode == "max" else 1
+                self._begin = _attempts(spec, data)
+            except (Exception, SystemExit) as failure:
+                self._report.error = describe(failure)
+                traceback.print_exc()
         self._busy_until = time.monotonic()
 
     def receive(self, order: Order) -> None:

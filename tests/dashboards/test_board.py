@@ -26,7 +26,9 @@ def test_tensorboard_shows_every_hyperparameter_and_curve(cluster, tmp_path):
     url, opener = server.launch(), build_opener(ProxyHandler({}))
 
     def get(path, body=None):
-        with opener.open(Request(f"{url}data/{path}", body and json.dumps(body).encode())) as response:
+        with opener.open(
+            Request(f"{url}data/{path}", body and json.dumps(body).encode(), {"Content-Type": "text/plain"})
+        ) as response:
             return json.load(response)
 
     query = {"allowedStatuses": ["STATUS_UNKNOWN", "STATUS_SUCCESS"], "sliceSize": 99}

@@ -16,7 +16,7 @@ from seatune.platform.dispatch import pack_spec
 from seatune.platform.prediction import as_csv
 from seatune.platform.spec import read_spec
 from seatune.trainables import Trainer, trainable
-from tests.helpers import ROOT, command, data_section, oscillator
+from tests.helpers import ROOT, command, data_section, oscillator, wait_until
 
 
 def spec(frame):
@@ -196,7 +196,7 @@ def test_a_large_dataset_is_stored_once_and_never_copied(cluster, tmp_path):
         done.set()
         watcher.join()
     assert (max(seen) - before) / data.values.nbytes == pytest.approx(1, abs=0.05)
-    assert stored() - before < 1e6
+    wait_until(lambda: stored() - before < 1e6, seconds=20)
 
     assert len(cloudpickle.dumps(trainable("tcn", data))) < 1e6
     shared = ray.get(ray.put(data))

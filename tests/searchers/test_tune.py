@@ -217,7 +217,9 @@ def test_through_tune_each_swarm_beats_random(cluster, tmp_path):
     assert (np.array(swarms) < random).all()
 
 
-def test_a_limiter_failures_and_a_used_up_space(cluster, tmp_path):
+def test_a_limiter_failures_and_a_used_up_space(cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv("TUNE_DISABLE_STRICT_METRIC_CHECKING", "1")  # or Tune itself aborts on a missing metric
+
     def train(config):
         start = time.time()
         time.sleep(0.05 * config["b"])

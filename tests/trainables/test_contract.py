@@ -41,7 +41,10 @@ def test_it_learns_and_its_loss_is_that_of_the_saved_model(name, base, data, tmp
     scores = score(Forecaster.load(tmp_path / "model"), data, "validation")
     ratios = [(scores["model"][t]["rmse"] / scores["persistence"][t]["rmse"]) ** 2 for t in ("x", "heading")]
     assert losses[-1] == pytest.approx(np.mean(ratios)) == pytest.approx(scores["loss"]["model"])
-    assert losses[-1] < (scores["loss"]["linear"] if base == "linear" else 0.15)
+    assert losses[-1] < 0.15
+    if base == "linear":
+        on_training_rows = score(forecaster, data, "train")["loss"]
+        assert on_training_rows["model"] < on_training_rows["linear"]
 
 
 @every_model

@@ -1,0 +1,33 @@
+"""Timing that treats both sides of a ratio alike."""
+
+import statistics
+import time
+
+import torch
+
+
+def race(*contenders, rounds=7, seconds=0.6):
+    """Each contender's median time for a call. They take turns, so that a slow spell hits them all."""
+    times = [[] for _ in contenders]
+    for contender in contenders:
+        contender(), contender()
+    for _ in range(rounds):
+        for contender, taken in zip(contenders, times, strict=True):
+            end = time.perf_counter() + seconds
+            while (start := time.perf_counter()) < end:
+                contender()
+                taken.append(time.perf_counter() - start)
+    return [statistics.median(taken) for taken in times]
+
+
+def heading(title, *columns):
+    capabilities = torch.cpu.get_capabilities()
+    print(
+        f"\n{title}\n{capabilities.get('cpu_name')}, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}\n"
+    )
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,61 @@
+"""An objective that does nothing: `seatune.search` against stock Tune with reused actors, one trial a core.
+
+Both run on the same private Ray, and both times include starting the workers. seatune runs ISAO with its synced
+journal and TensorBoard files; stock Tune draws at random, with its default loggers.
+"""
+
+import tempfile
+import time
+
+import ray
+from ray import tune
+
+import seatune
+from benchmarks.common import heading, row
+from seatune.clusters.session import ray_session
+from seatune.searchers import to_param_space
+
+SPACE = {name: {"float": [0, 1]} for name in "abcd"}
+
+
+def stock(trials, folder):
+    results = tune.Tuner(
+        lambda config: {"loss": config["a"]},
+        param_space=to_param_space(SPACE),
+        tune_config=tune.TuneConfig(
+            metric="loss",
+            mode="min",
+            num_samples=trials,
+            reuse_actors=True,
+            max_concurrent_trials=int(ray.cluster_resources()["CPU"]),
+        ),
+        run_config=tune.RunConfig(storage_path=folder, verbose=0),
+    ).fit()
+    return len(results) - len(results.errors)
+
+
+def ours(trials, folder):
+    spec = {"objective": lambda params: params["a"], "space": SPACE, "search": {"trials": trials}}
+    return seatune.search(spec, folder, progress=False).summary()["trials"]["complete"]
+
+
+def rate(contender, trials):
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        assert contender(trials, folder) == trials
+        return trials / (time.perf_counter() - start)
+
+
+def main():
+    with ray_session():
+        rate(stock, 4), rate(ours, 4)  # imports and caches
+        rates = {trials: (rate(stock, trials), rate(ours, trials)) for trials in (200, 1000, 3000)}
+        alone = rate(ours, 30_000)
+    heading("Trials a second", "Trials", "Stock Tune", "seatune", "Ratio")
+    for trials, (theirs, own) in rates.items():
+        row(trials, f"{theirs:.1f}", f"{own:.0f}", f"{own / theirs:.1f}×")
+    row(30_000, "not run", f"{alone:.0f}", "")
+
+
+if __name__ == "__main__":
+    main()
