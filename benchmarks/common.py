@@ -21,10 +21,8 @@ def race(*contenders, rounds=7, seconds=0.6):
 
 
 def heading(title, *columns):
-    capabilities = torch.cpu.get_capabilities()
-    print(
-        f"\n{title}\n{capabilities.get('cpu_name')}, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}\n"
-    )
+    processor = f"{torch.cpu.get_capabilities().get('cpu_name')}, {torch.backends.cpu.get_cpu_capability()}"
+    print(f"\n{title}\n{processor}, torch {torch.__version__}\n")
     row(*columns)
     row(*["---"] * len(columns))
 

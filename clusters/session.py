@@ -17,7 +17,6 @@ from seatune.errors import InputError
 PRIVATE_SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this keeps a Linux node on loopback too
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_gcs_rpc_server_reconnect_timeout_s": "5",  # or Ray's agents outlive a killed search by a minute
 }
 
 

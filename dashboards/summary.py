@@ -32,7 +32,11 @@ def render_summary(summary: Mapping[str, Any]) -> str:
 
 def data_lines(data: Mapping[str, Any]) -> list[str]:
     samples = ", ".join(f"{count:,} {split}" for split, count in data["samples"].items())
-    return [f"Data: {data['rows']:,} rows; samples: {samples}.", *(f"  {note}" for note in data["notes"])]
+    ahead = ", ".join(map(str, data["horizons"]))
+    return [
+        f"Data: {data['rows']:,} rows; samples: {samples}; steps ahead: {ahead}.",
+        *(f"  {note}" for note in data["notes"]),
+    ]
 
 
 def score_lines(scores: Mapping[str, Any], title: str) -> list[str]:

@@ -101,6 +101,7 @@ def read_dataset(spec: DataSpec, folder: Path, window: int, longest_window: int)
         "rows": sum(source["rows"] for source in reader.sources),
         "samples": samples,
         "step": step,
+        "horizons": task.horizons,
         "signed_angles": [name for name, low in zip(task.columns, lowest, strict=True) if name in periods and low < 0],
         "notes": reader.notes,
         "sources": reader.sources,

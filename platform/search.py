@@ -213,5 +213,7 @@ def _outcome(folder: RunFolder) -> Run:
         total = sum(summary["trials"].values())
         which = f"all {total} trials" if summary["trials"]["failed"] == total else "all unpruned trials"
         log = f"; see {folder.output}" if folder.output.exists() else ""
-        raise SearchFailed(f"{which} failed, {times} of them with: {reason}{log}")
+        raise SearchFailed(
+            f"{which} failed, {times} of them with: {reason}{log}; once it is mended, resume with --retry-failed"
+        )
     return run

@@ -1,10 +1,10 @@
 """A worker: one long Tune trial that is handed pack after pack, and reports between epochs."""
 
-import io
 import math
 import os
 import socket
 import sys
+import tempfile
 import time
 import traceback
 from collections import deque
@@ -36,7 +36,8 @@ class Worker(tune.Trainable):
     def setup(self, config: dict) -> None:
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._report = Report(self._name, handle=ray.get_runtime_context().current_actor)
-        self._output = io.StringIO()
+        # A real file, so that an objective can hand its standard output to another program.
+        self._output = tempfile.TemporaryFile("a+", encoding="utf-8", errors="backslashreplace")  # noqa: SIM115
         self._order = Order([], {}, (), math.inf)
         self._best = math.inf
         self._pack: deque[Suggestion] = deque()
@@ -71,9 +72,10 @@ class Worker(tune.Trainable):
         else:  # ask again for work, and less often the longer there has been none
             time.sleep(min((began - self._busy_until) / 10, 0.5))
         report, self._report = self._report, Report(self._name)
-        report.output = self._output.getvalue()
         self._output.seek(0)
-        self._output.truncate()
+        report.output = self._output.read()
+        if report.output:
+            self._output.truncate(0)
         return {"report": report}
 
     def _work(self, deadline: float) -> None:

@@ -18,6 +18,9 @@ class Dimension(ABC):
     size: int | None
     """The number of values, or None for a continuous range."""
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(self) == vars(other)
+
     @abstractmethod
     def code_at(self, coordinate: float) -> float: ...
 

@@ -11,12 +11,14 @@ import numpy as np
 from seatune.searchers.optimizer import Members, Optimizer, Proposals
 from seatune.searchers.space import Array, Codes, Space
 
+LARGEST_FIRST_GRID = 100_000
+
 
 class Grid(Optimizer):
     def __init__(self, space: Space, **settings: Any) -> None:
         super().__init__(space, **settings)
         self._levels = [1] * len(space)
-        while (finer := self._finer()) and math.prod(finer) <= self.budget:
+        while (finer := self._finer()) and math.prod(finer) <= min(self.budget, LARGEST_FIRST_GRID):
             self._levels = finer
         self._planned: set[Codes] = set()
         self._waiting: list[Array] = []

@@ -31,6 +31,9 @@ class Space:
     def __len__(self) -> int:
         return len(self.names)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Space) and vars(self) == vars(other)
+
     @property
     def most_configurations(self) -> float:
         """An upper bound, exact where there are no conditions."""

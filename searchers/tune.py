@@ -67,12 +67,14 @@ class OptimizerSearch(Searcher):
         budget = spec.get("num_samples")
         budget = budget if budget and 0 < budget < sys.maxsize else None
         state = self._state
-        if state and state.search.suggested:  # restored by hand, to go on under a new Tuner
-            state.orphans, state.numbers = state.search.unanswered(), {}
+        space = state.space if state and self._own_space else space
+        if state and state.search.suggested and state.search.space == space.space:  # going on under a new Tuner
+            state.space, state.orphans, state.numbers = space, state.search.unanswered(), {}
             state.search.set_budget(budget and state.search.suggested - len(state.orphans) + budget)
         else:
-            state = self._state = self._begin(state.space if state and self._own_space else space, budget)
-        if not self._limited and Slots.needed():
+            state = self._state = self._begin(space, budget)
+        called_by_tune = "stop" in spec
+        if called_by_tune and not self._limited and Slots.needed():
             self._slots = Slots(opening=state.search.optimizer.population)
         return True
 

@@ -8,6 +8,8 @@ from seatune.trainables.features import Features
 from seatune.trainables.samples import Samples
 
 MOST_SAMPLES = 100_000
+MOST_INPUTS = 2000
+"""The fit costs their cube, so of a wider window only the latest steps are read."""
 RIDGES = torch.logspace(-12, 2, 29, dtype=torch.float64)
 
 
@@ -18,7 +20,9 @@ class Autoregression(nn.Module):
     def __init__(self, task: Task, features: Features, window: int) -> None:
         super().__init__()
         self._levels, self._shape = features.levels, (len(task.horizons), len(task.targets))
-        inputs = features.levels + window * (features.channels - features.levels)
+        per_step = features.channels - features.levels
+        self._steps = min(window, max(MOST_INPUTS // per_step, 1))
+        inputs = features.levels + self._steps * per_step
         outputs = len(task.horizons) * len(task.targets)
         self.register_buffer("weight", torch.zeros(inputs, outputs, dtype=torch.float64))
         self.register_buffer("bias", torch.zeros(outputs, dtype=torch.float64))
@@ -28,7 +32,7 @@ class Autoregression(nn.Module):
 
     def _inputs(self, channels: Tensor) -> Tensor:
         """The last levels and all changes: the same span as the window's values, far better conditioned."""
-        changes = channels[:, :, self._levels :].transpose(0, 1).flatten(1)
+        changes = channels[-self._steps :, :, self._levels :].transpose(0, 1).flatten(1)
         return torch.cat([channels[-1, :, : self._levels], changes], dim=1)
 
     def fit(self, features: Features, samples: Samples) -> None:

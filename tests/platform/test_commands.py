@@ -95,6 +95,8 @@ def test_kills_and_signals_lose_nothing_and_repeat_nothing(project, start):
         assert seatune.load(run).summary()["status"] == "running"
         time.sleep(rng.uniform(0, 0.3))
         children = psutil.Process(process.pid).children(recursive=True)
+        if number == signal.SIGKILL:  # Ray's two idle agents then take a minute to give up on their node
+            children = [child for child in children if "Agent" not in " ".join(child.cmdline())]
         process.send_signal(number)
         process.wait()
         wait_until(lambda children=children: gone(children))

@@ -2,6 +2,8 @@
 
 import math
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -91,6 +93,7 @@ def test_pruned_trials_stop_clean_up_and_never_win(mode, tmp_path):
 def test_failures_of_every_kind_leave_a_finite_best(tmp_path):
     def objective(params):
         print("tried", params["x"])
+        subprocess.run(["echo", "from a program"], stdout=sys.stdout, check=True)
         if params["x"] == 0:
             raise KeyError("lost")
         if params["x"] == 1:
@@ -106,7 +109,7 @@ def test_failures_of_every_kind_leave_a_finite_best(tmp_path):
     )
     assert run.best.loss == 7
     log = (tmp_path / "output.log").read_text()
-    assert log.count("tried") == 10
+    assert log.count("tried") == log.count("from a program") == 10
     assert 'raise KeyError("lost")' in log
 
 

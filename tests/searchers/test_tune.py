@@ -107,6 +107,12 @@ def test_under_a_new_tuner_unfinished_trials_run_first():
     assert (more[0], len(more)) == (unfinished, 15)
 
 
+def test_under_a_new_tuner_with_another_space_it_starts_afresh():
+    searcher = ready(GASearch(seed=0))
+    by_hand(searcher, bowl)
+    assert all(config["x"] >= 10 for config in by_hand(ready(searcher, PLANE | {"x": tune.uniform(10, 11)}), bowl))
+
+
 def test_points_to_evaluate_come_first_and_exactly():
     space = {"rate": tune.loguniform(1e-5, 1), "net": {"kind": tune.choice([{"units": tune.randint(1, 9)}, "none"])}}
     whole = {"rate": 0.003, "net": {"kind": {"units": 7}}}
@@ -210,8 +216,6 @@ def test_through_tune_each_swarm_beats_random(cluster, tmp_path):
     def train(config):
         return {"loss": 0, "losses": [(c["x"] - 3) ** 2 + (c["y"] + 2) ** 2 for c in config["configs"]]}
 
-    for _, searcher in searches:
-        searcher._slots = None
     fit(train, {}, ConcurrencyLimiter(All("loss", "min"), 1), tmp_path, 48)
     *swarms, random = np.log(best).reshape(-1, 4).mean(axis=1)
     assert (np.array(swarms) < random).all()
