@@ -34,7 +34,7 @@ def test_tensorboard_shows_every_hyperparameter_and_curve(cluster, tmp_path):
     query = {"allowedStatuses": ["STATUS_UNKNOWN", "STATUS_SUCCESS"], "sliceSize": 99}
     wait_until(lambda: len(get("plugin/scalars/tags")) == 5)
     groups = get("plugin/hparams/session_groups", query)["sessionGroups"]
-    columns = {column["name"] for column in get("plugin/hparams/experiment")["hparamInfos"]}
+    columns = {column["name"] for column in get("plugin/hparams/experiment?request=%7B%7D")["hparamInfos"]}
     assert columns == {"units", "layers", "bias", "trial/status"}
     rows = [(group["hparams"]["units"], group["hparams"]["layers"], group["hparams"].get("bias")) for group in groups]
     assert sorted(rows) == [(16, "[8, 8]", None), (16, "null", None), (32, "[8, 8]", True), (32, "null", True)]
