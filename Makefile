@@ -8,7 +8,7 @@ setup: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,optuna,problems]'
 	touch $@
 
 demo: setup
@@ -23,7 +23,15 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: setup
+# mealpy pins an old NumPy, so it gets an environment of its own.
+.venv/mealpy/.installed: | setup
+	$(PYTHON) -m venv .venv/mealpy
+	.venv/mealpy/bin/python -m pip install --quiet mealpy
+	touch $@
+
+bench: setup .venv/mealpy/.installed
+	$(BIN)/python -m benchmarks.suggestions
+	$(BIN)/python -m benchmarks.swarm_cost .venv/mealpy/bin/python
 	$(BIN)/python -m benchmarks.training_step
 	$(BIN)/python -m benchmarks.mlssvr_fit
 	$(BIN)/python -m benchmarks.dispatch

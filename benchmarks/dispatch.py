@@ -1,7 +1,7 @@
 """An objective that does nothing: `seatune.search` against stock Tune with reused actors, one trial a core.
 
-Both run on the same private Ray, and both times include starting the workers. seatune runs ISAO with its synced
-journal and TensorBoard files; stock Tune draws at random, with its default loggers.
+Both run on the same private Ray, and both times include starting the workers. seatune runs its default algorithm,
+with its synced journal and TensorBoard files; stock Tune draws at random, with its default loggers.
 """
 
 import tempfile

@@ -10,7 +10,7 @@ import torch
 
 from benchmarks.common import heading, row
 from seatune.platform.data import read_dataset
-from seatune.platform.spec import read_spec
+from seatune.platform.spec import Spec, read_spec
 from seatune.trainables import Trainer
 from tests import textbook
 
@@ -41,7 +41,7 @@ def final_loss(data, name, sizes, plain_kind, options, seed):
 
 def main():
     torch.set_num_threads(1)
-    spec, folder = read_spec(Path(__file__).parent.parent / "examples" / "kvlcc2.yaml", {})
+    spec, folder = read_spec(Path(__file__).parent.parent / "examples" / "kvlcc2.yaml", {}, Spec)
     data, _ = read_dataset(spec.data, folder, 10, 10)
     heading(f"Validation loss after 5 epochs, {len(SEEDS)} seeds", "Network", "Form", "Mean", "Deviation")
     for name, sizes, plain_kind, options in CASES:

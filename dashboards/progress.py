@@ -16,14 +16,15 @@ FAILURES_SHOWN = 3
 class Standing(NamedTuple):
     finished: int
     total: int
-    pruned: int
-    failed: int
-    best: float | None
     seconds_left: float | None
+    unit: str = "trials"
+    pruned: int = 0
+    failed: int = 0
+    best: float | None = None
 
     def __str__(self) -> str:
         parts = [
-            f"{self.finished}/{self.total} trials",
+            f"{self.finished}/{self.total} {self.unit}",
             f"best {number(self.best)}" * (self.best is not None),
             f"{self.pruned} pruned" * bool(self.pruned),
             f"{self.failed} failed" * bool(self.failed),
@@ -32,7 +33,7 @@ class Standing(NamedTuple):
         return ", ".join(filter(None, parts))
 
 
-class SearchProgress:
+class TerminalProgress:
     def __init__(self, shown: bool = True) -> None:
         self._console = Console(
             stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False, soft_wrap=True
@@ -61,11 +62,11 @@ class SearchProgress:
     def note(self, text: str) -> None:
         self._console.print(printable(text))
 
-    def failure(self, trial: int, reason: str) -> None:
+    def failure(self, what: str, reason: str) -> None:
         """Shows the first few different reasons at once, so that a doomed search can be stopped."""
         if reason not in self._failures and len(self._failures) < FAILURES_SHOWN:
             self._failures.add(reason)
-            self.note(f"trial {trial} failed: {reason}")
+            self.note(f"{what} failed: {reason}")
 
     def update(self, standing: Standing) -> None:
         if self._console.is_terminal:

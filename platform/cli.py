@@ -8,9 +8,12 @@ from typing import NoReturn
 
 import click
 
+import seatune
+from seatune.dashboards.standings import render_comparison
 from seatune.dashboards.summary import render_summary, score_lines
 from seatune.dashboards.text import printable
 from seatune.errors import InputError, SearchFailed
+from seatune.platform.comparison import Comparison
 from seatune.platform.run import Run
 
 PATH = click.Path(path_type=Path)
@@ -25,27 +28,32 @@ def cli() -> None:
     """Tune time-series models with swarm optimizers on Ray Tune."""
 
 
-@cli.command()
-@click.argument("spec", type=PATH)
-@click.option("--out", type=PATH, help="A new or empty folder for the run. By default, a new one under runs/.")
-@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a key: search.trials=20.")
-@address
-@as_json
-@quiet
-def search(
-    spec: Path, out: Path | None, settings: tuple[str, ...], address: str | None, as_json: bool, quiet: bool
-) -> None:
-    """Run the search that SPEC describes."""
-    from seatune.platform.search import search
-    from seatune.platform.spec import parse_yaml
+def job(name: str, purpose: str) -> None:
+    """Adds a command that runs a spec with the function of that name."""
 
-    overrides = {}
-    for setting in settings:
-        key, equals, value = setting.partition("=")
-        if not key or not equals:
-            raise InputError(f"--set needs KEY=VALUE, such as search.trials=20; got {setting!r}")
-        overrides[key.strip()] = parse_yaml(value, f"--set {key}")
-    _print_run(search(spec, out, overrides=overrides, address=address, progress=not quiet), as_json)
+    @cli.command(name, help=purpose)
+    @click.argument("spec", type=PATH)
+    @click.option("--out", type=PATH, help="A new or empty folder for the run. By default, a new one under runs/.")
+    @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=f"Override a key: {name}.trials=20.")
+    @address
+    @as_json
+    @quiet
+    def command(
+        spec: Path, out: Path | None, settings: tuple[str, ...], address: str | None, as_json: bool, quiet: bool
+    ) -> None:
+        from seatune.platform.spec import parse_yaml
+
+        overrides = {}
+        for setting in settings:
+            key, equals, value = setting.partition("=")
+            if not key or not equals:
+                raise InputError(f"--set needs KEY=VALUE, such as {name}.trials=20; got {setting!r}")
+            overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+        _print_run(getattr(seatune, name)(spec, out, overrides=overrides, address=address, progress=not quiet), as_json)
+
+
+job("search", "Run the search that SPEC describes.")
+job("compare", "Compare the optimizers that SPEC lists.")
 
 
 @cli.command()
@@ -66,9 +74,7 @@ def resume(
     quiet: bool,
 ) -> None:
     """Continue RUN after any stop, or extend it."""
-    from seatune.platform.search import resume
-
-    resumed = resume(
+    resumed = seatune.resume(
         run, trials=trials, retry_failed=retry_failed, objective=objective, address=address, progress=not quiet
     )
     _print_run(resumed, as_json)
@@ -79,7 +85,7 @@ def resume(
 @as_json
 def show(run: Path, as_json: bool) -> None:
     """Print the summary of RUN, also while it runs."""
-    _print_run(Run(run), as_json)
+    _print_run(seatune.load(run), as_json)
 
 
 @cli.command()
@@ -93,7 +99,8 @@ def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str) ->
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--out must end in .csv or .parquet; got {out}")
 
-    from seatune.platform.prediction import as_csv, write_table
+    from seatune.dashboards.tables import as_csv
+    from seatune.platform.prediction import write_table
     from seatune.platform.tables import find_files
 
     inputs = [path for pattern in files for path in find_files(str(pattern), Path.cwd())]
@@ -135,18 +142,18 @@ def simulate(out: Path, seconds: float, seed: int, force: bool) -> None:
         click.echo(printable(path))
 
 
-def _print_run(run: Run, as_json: bool) -> None:
+def _print_run(run: Run | Comparison, as_json: bool) -> None:
     summary = run.summary()
     if as_json:
         click.echo(json.dumps(summary, indent=2))
         return
-    lines = [
-        f"Results:     {run.path}",
-        f"TensorBoard: tensorboard --logdir {shlex.quote(str(run.path / 'tensorboard'))}",
-    ]
+    lines = [f"Results:     {run.path}"]
+    if isinstance(run, Run):
+        lines.append(f"TensorBoard: tensorboard --logdir {shlex.quote(str(run.path / 'tensorboard'))}")
     if summary["status"] == "stopped":
         lines.append(f"To go on:    seatune resume {shlex.quote(str(run.path))}")
-    click.echo("\n".join([render_summary(summary), "", *map(printable, lines)]))
+    render = render_summary if isinstance(run, Run) else render_comparison
+    click.echo("\n".join([render(summary), "", *map(printable, lines)]))
 
 
 def _leave(message: object, status: int) -> NoReturn:

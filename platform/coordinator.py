@@ -3,18 +3,20 @@
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 from seatune.errors import InputError
-from seatune.platform.folder import RunFolder
+from seatune.platform.algorithms import make_search
 from seatune.platform.history import History, Trial
-from seatune.platform.journal import Event, Journal, read_events
+from seatune.platform.journal import Event, read_events
 from seatune.platform.messages import Order, Result
-from seatune.platform.spec import Spec
-from seatune.searchers.catalog import ALGORITHMS
+from seatune.platform.spec import SearchSpec
+from seatune.platform.store import Store
 from seatune.searchers.pruning import Rungs
-from seatune.searchers.search import Search, Suggestion
-from seatune.searchers.syntax import parse_space
+from seatune.searchers.search import Suggestion
 
 PACK_SECONDS = 0.05
 """A pack holds about this much work: enough to outweigh the trip, too little to miss after a crash."""
@@ -23,30 +25,22 @@ CRASHES_ALLOWED = 1
 
 
 class Coordinator:
-    def __init__(self, spec: Spec, folder: RunFolder) -> None:
-        """The caller holds the folder's lock."""
-        self.settings, self._folder = spec.search, folder
-        self.history = History(spec.search.mode)
-        self.trial_seconds: float | None = None
-        """A running mean that follows recent trials."""
+    def __init__(self, settings: SearchSpec, space: Mapping[str, Any], store: Store) -> None:
+        self.settings, self._store = settings, store
+        self.search = make_search(settings, space)
+        self.history = History(settings.mode, [{"event": "budget", "trials": settings.trials}])
+        self._trial_seconds: float | None = None  # a running mean that follows recent trials
         self._rungs = Rungs()
         self._in_rungs: dict[int, int] = {}
         self._held: list[Trial] = []
         self._final_epochs: set[int] = set()
         self._crashes: Counter[int] = Counter()
         self._uncommitted: list[Trial] = []
-        self._new_files = False
+        self._queue: deque[Suggestion] = deque()
 
-        events = list(read_events(folder.journal))
+    def replay(self, journal: Path) -> None:
+        events = list(read_events(journal))
         try:
-            self.search = Search(
-                parse_space(spec.space or {}),
-                ALGORITHMS[spec.search.algorithm],
-                budget=events[0]["trials"],
-                population=spec.search.population,
-                schedule=spec.search.schedule,
-                seed=spec.search.seed,
-            )
             for event in events:
                 if event["event"] == "suggest":
                     suggestion = self.search.ask(event["params"])
@@ -54,9 +48,12 @@ class Coordinator:
                         raise KeyError(event["trial"])
                 self._apply(event)
         except (KeyError, TypeError, InputError):
-            raise InputError(f"{folder.journal} is damaged or belongs to another run; restore it from a copy") from None
+            raise InputError(f"{journal} is damaged or belongs to another run; restore it from a copy") from None
+
+    def start(self) -> None:
+        """Trials that were left unfinished go first."""
+        self.record("start", time=time.time())
         self._queue = deque(map(Suggestion._make, self.history.waiting.items()))
-        self._journal = Journal(folder.journal)
 
     @property
     def total(self) -> int:
@@ -73,22 +70,28 @@ class Coordinator:
 
     def record(self, kind: str, **fields: object) -> None:
         event = {"event": kind, **fields}
-        self._journal.add(event)
+        self._store.add(event)
         self._apply(event)
 
-    def retry_failed(self) -> None:
-        self.record("retry")
-        self._queue = deque(map(Suggestion._make, self.history.waiting.items()))
+    def suggest(self) -> Suggestion | None:
+        if suggestion := self.search.ask():
+            self.record("suggest", trial=suggestion.number, params=suggestion.params)
+        return suggestion
 
-    def order(self, workers: int, idle: bool) -> Order:
-        """What a worker should know now, and a new pack if it is idle. `commit` before sending it."""
-        best = self.history.best
-        return Order(
-            self._next_pack(workers) if idle else [],
-            self._rungs.cutoffs() if self.settings.prune else {},
-            self._final_epochs,
-            self._signed(best.loss if best else None),
-        )
+    def next_pack(self, workers: int) -> list[Suggestion]:
+        """`commit` before sending it."""
+        if self._queue:
+            return [self._queue.popleft()]
+        # Trials in flight teach the optimizer nothing, so they stay few beside those it has learnt from.
+        in_flight = max(self.settings.population, len(self.history.trials) // 5)
+        share = min(in_flight, self.total - self.search.suggested) / workers
+        size = min(PACK_SECONDS / (self._trial_seconds or PACK_SECONDS), share)
+        return list(islice(iter(self.suggest, None), max(int(size), 1)))
+
+    def order(self, pack: list[Suggestion]) -> Order:
+        """The pack, with what a worker should know now."""
+        best, cutoffs = self.history.best, self._rungs.cutoffs() if self.settings.prune else {}
+        return Order(pack, cutoffs, self._final_epochs, self._signed(best.loss if best else None))
 
     def note_curve(self, trial: int, curve: Sequence[float | None]) -> None:
         """Lets a running trial's losses prune others, unless the schedule promises the same trials every time."""
@@ -110,8 +113,7 @@ class Coordinator:
         trial = self.history.trials[number]
         self._uncommitted.append(trial)
         if self.history.best is trial:
-            self._folder.keep(number, files)  # before the journal names it the best
-            self._new_files = True
+            self._store.keep(number, files)
 
     def lose(self, trials: Iterable[int], reason: str) -> None:
         """Their worker died. Each runs again on its own, so that one that kills its process fails alone."""
@@ -125,28 +127,9 @@ class Coordinator:
 
     def commit(self) -> list[Trial]:
         """Syncs the journal. Returns the trials that have finished since the last time, now safe to show."""
-        self._journal.commit()
-        if self._new_files and self.history.best:
-            self._folder.discard_all_but(self.history.best.trial)
-        finished, self._uncommitted, self._new_files = self._uncommitted, [], False
+        self._store.commit()
+        finished, self._uncommitted = self._uncommitted, []
         return finished
-
-    def close(self) -> None:
-        self._journal.close()
-
-    def _next_pack(self, workers: int) -> list[Suggestion]:
-        if self._queue:
-            return [self._queue.popleft()]
-        # Trials in flight teach the optimizer nothing, so they stay few beside those it has learnt from.
-        in_flight = min(
-            max(self.settings.population, len(self.history.trials) // 10), self.total - self.search.suggested
-        )
-        size = min(PACK_SECONDS / (self.trial_seconds or PACK_SECONDS), in_flight / workers)
-        pack: list[Suggestion] = []
-        while len(pack) < max(int(size), 1) and (suggestion := self.search.ask()):
-            self.record("suggest", trial=suggestion.number, params=suggestion.params)
-            pack.append(suggestion)
-        return pack
 
     def _apply(self, event: Event) -> None:
         self.history.apply(event)
@@ -156,13 +139,13 @@ class Coordinator:
             self._learn(self.history.trials[event["trial"]])
 
     def _learn(self, trial: Trial) -> None:
-        pruned_after = len(trial.curve) if trial.status == "pruned" else None
-        self.search.tell(trial.trial, self._signed(trial.loss), pruned_after)
+        earlier = [self._signed(loss) for loss in trial.curve[:-1]]
+        self.search.tell(trial.trial, self._signed(trial.loss), earlier, trial.status == "pruned")
         if trial.status != "failed":
-            usual = self.trial_seconds or trial.seconds
-            self.trial_seconds = usual + (trial.seconds - usual) / min(self.history.results, 20)
+            usual = self._trial_seconds or trial.seconds
+            self._trial_seconds = usual + (trial.seconds - usual) / min(self.history.results, 20)
             self._held.append(trial)
-        if self.settings.schedule == "steady" or self.search.optimizer.between_generations:
+        if self.search.optimizer.between_generations:
             for held in self._held:
                 self._add_to_rungs(held.trial, held.curve)
                 del self._in_rungs[held.trial]

@@ -7,33 +7,32 @@ worker that lasts the whole search, and each of its reports is answered with its
 import logging
 import os
 import signal
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray import cloudpickle, tune
+from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.search import Searcher
 
 from seatune.clusters.resources import Request
-from seatune.errors import InputError, SearchFailed
+from seatune.clusters.tasks import Surroundings
+from seatune.errors import SearchFailed
 from seatune.platform.coordinator import Coordinator
+from seatune.platform.history import INTERRUPTED, OUT_OF_TIME
 from seatune.platform.messages import Report
 from seatune.platform.monitor import Monitor
-from seatune.platform.objectives import describe
+from seatune.platform.references import pickled
 from seatune.platform.spec import Spec
-from seatune.platform.worker import Job, Worker
+from seatune.platform.worker import Worker
 from seatune.trainables.dataset import Dataset
 
-INTERRUPTED, OUT_OF_TIME = "interrupted", "time limit"
 FAILED_STARTS_ALLOWED = 2
 
 
@@ -112,7 +111,7 @@ class Dispatcher(tune.Callback):
             coordinator.finish(result, report.worker)
         if report.running:
             coordinator.note_curve(*report.running)
-        order = coordinator.order(self._workers, idle=not seat.carrying)
+        order = coordinator.order([] if seat.carrying else coordinator.next_pack(self._workers))
         seat.carrying.update(suggestion.number for suggestion in order.pack)
         finished = coordinator.commit()
         if seat.carrying:
@@ -153,8 +152,7 @@ def dispatch(
     spec: Spec, data: Dataset | None, coordinator: Coordinator, monitor: Monitor, request: Request, workers: int
 ) -> str | None:
     """Runs trials until the search is done, or returns why it stopped before."""
-    job = Job(pack_spec(spec), [str(Path(entry).absolute()) for entry in sys.path], str(Path.cwd()))
-    shared = [ray.put(job), ray.put(data)]
+    shared: list[Any] = [Surroundings.here(), ray.put(pack_spec(spec)), ray.put(data)]
     dispatcher = Dispatcher(coordinator, monitor, workers, lambda actor: actor.load.remote(*shared))
     with tempfile.TemporaryDirectory(prefix="seatune-") as storage, _quiet_tune(workers), _catching_signals(dispatcher):
         tune.run(
@@ -177,10 +175,7 @@ def dispatch(
 
 def pack_spec(spec: Spec) -> bytes:
     """Workers get the data through the object store, not the DataFrames that a spec may hold."""
-    try:
-        return cloudpickle.dumps(spec.model_copy(update={"data": None}))
-    except Exception as error:
-        raise InputError(f"objective: it cannot be sent to workers ({describe(error)}); put it in a file") from error
+    return pickled(spec.model_copy(update={"data": None}))
 
 
 @contextmanager

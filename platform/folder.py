@@ -3,16 +3,20 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
 from seatune.errors import InputError
+from seatune.platform.journal import encode
 
 FORMAT = 1
+LIBRARIES = ("seatune", "ray", "torch", "numpy", "pandas", "pyarrow", "scipy")
 
 
 class RunFolder:
@@ -23,6 +27,7 @@ class RunFolder:
         self.data = self.path / "data.parquet"
         self.trials = self.path / "trials.parquet"
         self.scores = self.path / "scores.json"
+        self.statistics = self.path / "statistics.json"
         self.output = self.path / "output.log"
         self.tensorboard = self.path / "tensorboard"
         self._best = self.path / "best"
@@ -40,13 +45,27 @@ class RunFolder:
         if self.path.exists() and not self._unfinished.exists() and set(self.path.iterdir()) - {self._lock}:
             raise InputError(f"{self.path} is not empty; --out needs a new or empty folder")
 
-    @contextmanager
-    def creating(self, manifest: Mapping[str, Any]) -> Iterator[None]:
+    @classmethod
+    def new(cls, out: str | os.PathLike | None, spec: object, job: str) -> "RunFolder":
+        """Without `out`, the first free name under runs/. Nothing is made yet."""
+        name = Path(spec).stem if isinstance(spec, str | os.PathLike) else job
+        free = (path for number in count(1) if not (path := Path("runs", f"{name}-{number}")).exists())
+        folder = cls(next(free) if out is None else out)
+        folder.check_unused()
+        return folder
+
+    def create(self, manifest: Mapping[str, Any], trials: int, fill: Callable[[], None] | None = None) -> None:
         """The manifest is written last: until then the folder is no run. The caller holds the lock."""
+        from importlib.metadata import version
+
         self.check_unused()
         self._unfinished.touch()
-        yield
-        write_json(self.manifest_file, {"format": FORMAT, **manifest})
+        if fill:
+            fill()
+        with replacing(self.journal) as file:
+            file.write(encode({"event": "budget", "trials": trials}))
+        versions = {"python": sys.version.split()[0], **{name: version(name) for name in LIBRARIES}}
+        write_json(self.manifest_file, {"format": FORMAT, **manifest, "versions": versions})
         self._unfinished.unlink()
 
     def manifest(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 STATUSES = ("complete", "pruned", "failed")
+INTERRUPTED, OUT_OF_TIME = "interrupted", "time limit"
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,23 @@ class History:
             self.results += 1
             self.best = self.better(self.best, trial)
 
+    def standing(self, trial: Trial) -> tuple[float, int]:
+        """Orders complete trials. A tie goes to the earlier suggestion, whichever finished first."""
+        return self.sign * (trial.loss or 0), trial.trial
+
     def better(self, best: Trial | None, trial: Trial) -> Trial | None:
-        """A tie goes to the earlier suggestion, whichever finished first."""
-        complete = [one for one in (best, trial) if one and one.status == "complete"]
-        return min(complete, key=lambda one: (self.sign * (one.loss or 0), one.trial), default=None)
+        return min((one for one in (best, trial) if one and one.status == "complete"), key=self.standing, default=None)
 
     def failures(self) -> dict[str, int]:
         """Each reason and its count, the most common first."""
         return dict(Counter(trial.error for trial in self.trials.values() if trial.error).most_common())
+
+    def why_no_best(self) -> str:
+        reason, times = next(iter(self.failures().items()), (None, 0))
+        if reason is None:
+            return "no trial was completed"
+        which = f"all {len(self.trials)} trials" if not self.counts["pruned"] else "all unpruned trials"
+        return f"{which} failed, {times} of them with: {reason}"
 
     def frame(self, names: Iterable[str]) -> "pd.DataFrame":
         """A row a trial. A hyperparameter of mixed types is written as text, since Parquet needs one type."""

@@ -1,10 +1,8 @@
 """Settles what a spec searches and what it fixes, and checks both against the model before anything runs."""
 
-import json
 from typing import Any
 
-from seatune.errors import InputError
-from seatune.platform.spec import Spec, validated
+from seatune.platform.spec import Spec, as_recorded, validated
 from seatune.searchers.syntax import parse_space
 
 VALUES_CHECKED = 100
@@ -13,15 +11,15 @@ VALUES_CHECKED = 100
 def resolve_space(spec: Spec) -> dict[str, Any]:
     """The spec's space or else the model's own, as the journal will hold it. A key under `model` prevails."""
     if spec.model is None:
-        entries = _as_recorded(spec.space, "space")
+        entries = as_recorded(spec.space, "space")
         parse_space(entries)
         return entries
 
     from seatune.trainables.catalog import find_model  # torch is not needed for an objective
 
-    model, fixed = find_model(spec.model.name), _as_recorded(spec.model.model_extra, "model")
+    model, fixed = find_model(spec.model.name), as_recorded(spec.model.model_extra, "model")
     validated(model.Settings, fixed, "model")
-    entries = _as_recorded(model.space if spec.space is None else spec.space, "space")
+    entries = as_recorded(model.space if spec.space is None else spec.space, "space")
     entries |= {name: {"choice": [value]} for name, value in fixed.items() if name in entries}
     for name, values in _extremes(entries).items():
         for value in values:
@@ -46,17 +44,3 @@ def _extremes(entries: dict[str, Any]) -> dict[str, list[Any]]:
         name: [dimension.value(code) for code in dimension.spread(VALUES_CHECKED)]
         for name, dimension in zip(space.names, space.dimensions, strict=True)
     }
-
-
-def _as_recorded(values: Any, section: str) -> Any:
-    def plain(value: Any) -> Any:
-        if not hasattr(value, "tolist"):
-            raise TypeError(f"{value!r} is none of these")
-        return value.tolist()
-
-    try:
-        return json.loads(json.dumps(values, default=plain, allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{section}: values must be finite numbers, text, or lists and dicts of them: {error}"
-        ) from None

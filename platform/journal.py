@@ -11,14 +11,16 @@ from seatune.errors import InputError
 Event = dict[str, Any]
 
 
-def read_events(path: Path) -> Iterator[Event]:
+def _whole_lines(path: Path) -> bytes:
     """A last line without its newline was cut short by a crash, was never acted on, and is left out."""
-    if not path.is_file():
-        raise InputError(f"{path} is missing; restore it from a copy, or search again into a new folder")
-    whole = path.read_bytes().split(b"\n")[:-1]
-    if not whole:
-        raise InputError(f"{path} is empty; restore it from a copy, or search again into a new folder")
-    for number, line in enumerate(whole, 1):
+    content = path.read_bytes() if path.is_file() else b""
+    if b"\n" not in content:
+        raise InputError(f"{path} is missing or empty; restore it from a copy, or begin again in a new folder")
+    return content[: content.rfind(b"\n") + 1]
+
+
+def read_events(path: Path) -> Iterator[Event]:
+    for number, line in enumerate(_whole_lines(path).splitlines(), 1):
         try:
             event = json.loads(line)
             event["event"]
@@ -35,7 +37,7 @@ class Journal:
     """Appends events. One `commit` syncs all that were added since the last."""
 
     def __init__(self, path: Path) -> None:
-        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+        os.truncate(path, len(_whole_lines(path)))
         self._file = path.open("ab")
         self._unwritten: list[bytes] = []
 
@@ -48,6 +50,10 @@ class Journal:
             self._file.write(b"".join(lines))
             self._file.flush()
             os.fsync(self._file.fileno())
+
+    def record(self, event: Event) -> None:
+        self.add(event)
+        self.commit()
 
     def close(self) -> None:
         self._file.close()

@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterable
 
 from seatune.dashboards.board import Board
-from seatune.dashboards.progress import SearchProgress, Standing
+from seatune.dashboards.progress import Standing, TerminalProgress
 from seatune.platform.coordinator import Coordinator
 from seatune.platform.folder import RunFolder
 from seatune.platform.history import Trial
 
 
 class Monitor:
-    def __init__(self, coordinator: Coordinator, folder: RunFolder, progress: SearchProgress) -> None:
+    def __init__(self, coordinator: Coordinator, folder: RunFolder, progress: TerminalProgress) -> None:
         self._coordinator, self._folder, self._progress = coordinator, folder, progress
         self._board = Board(folder.tensorboard, coordinator.search.space.names)
         self._best: Trial | None = None
@@ -23,10 +23,11 @@ class Monitor:
         self._draw(finished)
         for trial in finished:
             if trial.error:
-                self._progress.failure(trial.trial, trial.error)
+                self._progress.failure(f"trial {trial.trial}", trial.error)
         history, best = self._coordinator.history, self._best
-        counts = (len(history.trials), self._coordinator.total, history.counts["pruned"], history.counts["failed"])
-        self._progress.update(Standing(*counts, best.loss if best else None, self._seconds_left(deadline)))
+        done, total, counts = len(history.trials), self._coordinator.total, history.counts
+        left, loss = self._seconds_left(deadline), best.loss if best else None
+        self._progress.update(Standing(done, total, left, "trials", counts["pruned"], counts["failed"], loss))
 
     def log(self, text: str) -> None:
         if text:

@@ -1,19 +1,16 @@
 """The two things a trial can be: a call of the user's function, or the training of a built-in model."""
 
-import importlib.util
 import inspect
 import random
 import shutil
-import sys
 import tempfile
-import traceback
 from collections.abc import Callable, Generator, Iterator
-from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from seatune.errors import InputError, nearest
+from seatune.errors import InputError
+from seatune.platform.references import borrowed
 from seatune.searchers.search import Suggestion
 
 if TYPE_CHECKING:
@@ -55,7 +52,7 @@ class FunctionAttempt:
     def __init__(self, function: Callable[..., Any], takes_trial: bool, seed: int, suggestion: Suggestion) -> None:
         self.epochs: int | None = None
         self._trial = TrialContext(suggestion.number, seed)
-        self._function, self._arguments = function, (suggestion.params, self._trial)[: 1 + takes_trial]
+        self._function, self._arguments = function, (dict(suggestion.params), self._trial)[: 1 + takes_trial]
 
     def losses(self) -> Generator[Any, None, None]:
         outcome = self._function(*self._arguments)
@@ -109,50 +106,7 @@ def takes_trial(function: Callable[..., Any]) -> bool:
     return wanted
 
 
-def import_function(reference: str) -> Callable[..., Any]:
-    """From `file.py:function`, which may import the modules beside it, or from `module:function`."""
-    where, name = reference.rsplit(":", 1)
-    if where.endswith(".py"):
-        path = Path(where)
-        if not path.is_file():
-            raise InputError(f"objective: there is no file {path}")
-        sys.path.insert(0, str(path.parent))
-        module_name = f"{path.stem}_objective" if path.stem in sys.modules else path.stem
-        module_spec = importlib.util.spec_from_file_location(module_name, path)
-        assert module_spec and module_spec.loader
-        module = sys.modules[module_name] = importlib.util.module_from_spec(module_spec)
-        module_spec.loader.exec_module(module)
-    else:
-        module = importlib.import_module(where)
-    if not callable(function := getattr(module, name, None)):
-        functions = [key for key, value in vars(module).items() if inspect.isfunction(value)]
-        raise InputError(f"objective: {where} has no function {name!r}; {nearest(name, functions)}")
-    return function
-
-
 def check_objective(objective: str | Callable[..., Any]) -> None:
-    """Finds in this process what would otherwise fail in every worker, and leaves no module of the user's behind."""
-    if callable(objective):
-        takes_trial(objective)
-        return
-    path, modules = sys.path.copy(), set(sys.modules)
-    try:
-        with redirect_stdout(sys.stderr):
-            takes_trial(import_function(objective))
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(f"objective: importing {objective.rsplit(':', 1)[0]} failed: {describe(error)}") from error
-    finally:
-        sys.path[:] = path
-        beside = Path(objective).parent
-        for name in set(sys.modules) - modules:
-            file = Path(vars(sys.modules[name]).get("__file__") or "/")
-            if beside / name.partition(".")[0] in (file.with_suffix(""), *file.parents) or file.parent == beside:
-                del sys.modules[name]
-
-
-def describe(error: BaseException) -> str:
-    """One line."""
-    text = " ".join(traceback.format_exception_only(error)[-1].split())
-    return text if len(text) <= 300 else text[:297] + "..."
+    """Finds in this process what would otherwise fail in every worker."""
+    with borrowed(objective, "objective") as function:
+        takes_trial(function)

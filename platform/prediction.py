@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from seatune.dashboards.tables import as_csv
 from seatune.dashboards.text import printable
 from seatune.errors import InputError, nearest
 from seatune.platform.data import Part, Reader, assemble, count_samples
@@ -92,13 +93,3 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             frame.to_parquet(file, index=False)
         else:
             file.write(as_csv(frame).encode())
-
-
-def as_csv(frame: pd.DataFrame) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-
-    def as_text(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-
-    text = {name: frame[name].map(as_text) for name in frame if pd.api.types.is_string_dtype(frame[name])}
-    return pd.DataFrame({**frame, **text}).rename(columns=as_text).to_csv(index=False)

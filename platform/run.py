@@ -4,12 +4,12 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from seatune.dashboards.summary import render_summary
 from seatune.errors import InputError
 from seatune.platform.folder import RunFolder
-from seatune.platform.history import History
+from seatune.platform.history import History, Trial
 from seatune.platform.journal import read_events
 
 if TYPE_CHECKING:
@@ -25,38 +25,58 @@ class Best:
     params: dict[str, Any]
     loss: float
     seconds: float
-    checkpoint_dir: Path
-    """Holds the model, or what the objective saved. It does not exist if the objective saved nothing."""
+    checkpoint_dir: Path | None
+    """Holds the model, or what the objective saved; None if it saved nothing."""
 
 
-class Run:
-    """Each attribute reads the folder as it is now, so it may be used while the search runs."""
+class OpenedRun:
+    """Each attribute reads the folder as it is now, so it may be used while the job runs."""
+
+    kind: ClassVar[str]
 
     def __init__(self, path: str | os.PathLike) -> None:
         self._folder = RunFolder(path)
         self._manifest = self._folder.manifest()
         self.path = self._folder.path
+        if self._manifest["kind"] != self.kind:
+            raise InputError(
+                f"{self.path} is a run of `seatune {self._manifest['kind']}`, not of `seatune {self.kind}`"
+            )
         self.spec: dict[str, Any] = self._manifest["spec"]
 
     def __fspath__(self) -> str:
         return str(self.path)
 
     def __repr__(self) -> str:
-        return f"Run({str(self.path)!r})"
+        return f"{type(self).__name__}({str(self.path)!r})"
+
+    def _derived(self, path: Path) -> dict[str, Any]:
+        """A JSON file that is worked out from the journal."""
+        try:
+            return json.loads(path.read_bytes())
+        except FileNotFoundError:
+            return {}
+        except ValueError:
+            raise InputError(f"{path} is damaged; `seatune resume` writes it anew") from None
+
+
+class Run(OpenedRun):
+    kind = "search"
 
     def __str__(self) -> str:
         return render_summary(self.summary())
 
     @property
     def best(self) -> Best:
-        best = self._history().best
+        best = self.history().best
         if best is None or best.loss is None:
             raise InputError(f"{self.path} has no complete trial yet; see `seatune show`")
-        return Best(best.trial, best.params, best.loss, best.seconds, self._folder.kept(best.trial))
+        kept = self._folder.kept(best.trial)
+        return Best(best.trial, best.params, best.loss, best.seconds, kept if kept.exists() else None)
 
     @property
     def trials(self) -> "pd.DataFrame":
-        return self._history().frame(self.spec["space"])
+        return self.history().frame(self.spec["space"])
 
     @property
     def model(self) -> "Forecaster":
@@ -64,7 +84,7 @@ class Run:
 
         if not self.spec["model"]:
             raise InputError(f"{self.path} tuned your own objective, so it has no model to predict with")
-        return Forecaster.load(self.best.checkpoint_dir / MODEL_FILE)
+        return Forecaster.load(self._folder.kept(self.best.trial) / MODEL_FILE)
 
     def predict(self, *sources: "str | os.PathLike | pd.DataFrame", model: str = "model") -> "pd.DataFrame":
         """Forecasts in original units, a row for each origin and horizon. `model` may name a baseline."""
@@ -77,15 +97,15 @@ class Run:
     def summary(self) -> dict[str, Any]:
         """What `seatune show --json` prints."""
         running = self._folder.is_locked()
-        history = self._history()
+        history = self.history()
         best, end = (history.best, history.end or {"status": "running" if running else "stopped", "reason": None})
-        scores = self._scores() if history.end else {}
+        scores = self._derived(self._folder.scores) if history.end else {}
         scores = scores if best and scores.get("trial") == best.trial else {}
         return {
             "status": end["status"],
             "reason": end["reason"],
             "description": self.spec["description"],
-            "algorithm": self.spec["search"]["algorithm"],
+            "algorithm": Path(self.spec["search"]["algorithm"]).name,
             "subject": self.spec["model"]["name"] if self.spec["model"] else Path(self.spec["objective"]).name,
             "budget": history.budget,
             "trials": dict(history.counts),
@@ -97,26 +117,19 @@ class Run:
             "test": scores.get("test"),
         }
 
-    def _history(self) -> History:
+    def leaders(self, count: int) -> list[Trial]:
+        """The best complete trials, best first."""
+        history = self.history()
+        complete = [trial for trial in history.trials.values() if trial.status == "complete"]
+        return sorted(complete, key=history.standing)[:count]
+
+    def history(self) -> History:
         try:
             return History(self.spec["search"]["mode"], read_events(self._folder.journal))
         except (KeyError, TypeError):
             raise InputError(f"{self._folder.journal} is damaged; restore it from a copy") from None
 
-    def _scores(self) -> dict[str, Any]:
-        try:
-            return json.loads(self._folder.scores.read_bytes())
-        except FileNotFoundError:
-            return {}
-        except ValueError:
-            raise InputError(f"{self._folder.scores} is damaged; `seatune resume` writes it anew") from None
-
     def _predictor(self) -> "Predictor":
         from seatune.platform.prediction import Predictor
 
         return Predictor(self.model, self.spec["data"], self._manifest["data"])
-
-
-def load(path: str | os.PathLike) -> Run:
-    """Opens a run folder, wherever it has been moved."""
-    return Run(path)

@@ -1,12 +1,10 @@
 """The search job: check everything, make the run, train, and score the winner."""
 
 import os
-import platform
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from importlib.metadata import version
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +12,24 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from seatune.clusters.resources import Request, choose_request, count_slots
-from seatune.dashboards.progress import SearchProgress
+from seatune.dashboards.progress import TerminalProgress
 from seatune.dashboards.summary import data_lines
 from seatune.errors import InputError, SearchFailed
+from seatune.platform.algorithms import make_search, settle
 from seatune.platform.coordinator import Coordinator
 from seatune.platform.data import read_dataset
 from seatune.platform.folder import RunFolder, replacing, write_json
-from seatune.platform.history import History
+from seatune.platform.history import INTERRUPTED, History
 from seatune.platform.hyperparameters import resolve_space, windows
-from seatune.platform.journal import encode
 from seatune.platform.monitor import Monitor
 from seatune.platform.objectives import check_objective
+from seatune.platform.references import IN_MEMORY, anchored
 from seatune.platform.run import Run
-from seatune.platform.spec import Spec, read_spec, validated
+from seatune.platform.spec import Resources, Spec, read_spec, validated
+from seatune.platform.store import FolderStore
 from seatune.platform.stored_data import open_dataset, save_dataset
 from seatune.trainables.dataset import Dataset
 
-LIBRARIES = ("seatune", "ray", "torch", "numpy", "pandas", "pyarrow", "scipy")
 MODEL_GPU_SHARE = 0.25
 """These networks are too small to keep a GPU busy alone."""
 
@@ -51,83 +50,82 @@ def search(
         overrides: Values for dotted keys, such as `{"search.trials": 20}`.
         address: A Ray cluster to join. By default the Ray already initialised, or else a private one.
     """
-    checked, base = read_spec(spec, overrides or {})
-    folder = RunFolder(
-        out if out is not None else _new_folder("search" if isinstance(spec, Mapping) else Path(spec).stem)
-    )
-    folder.check_unused()
-    checked.space = resolve_space(checked)
-    data = facts = None
-    if checked.data:
-        data, facts = read_dataset(checked.data, base, *windows(checked))
-    elif isinstance(checked.objective, str) and checked.objective.rsplit(":", 1)[0].endswith(".py"):
-        checked.objective = str(base / Path(checked.objective).expanduser())
-    manifest = {
-        "kind": "search",
-        "spec": checked.model_dump(mode="json"),
-        "spec_folder": str(base),
-        "data": facts,
-        "versions": {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}},
-    }
+    checked, base = read_spec(spec, overrides or {}, Spec)
+    folder = RunFolder.new(out, spec, "search")
+    run_search(checked, base, folder, address=address, progress=progress)
+    return outcome(folder)
+
+
+def check_search(
+    spec: Spec, base: Path, address: str | None = None, stack: ExitStack | None = None
+) -> tuple[Dataset | None, dict[str, Any] | None]:
+    """Resolves the spec in place, and refuses whatever can be known to fail. Returns the data, and facts about it."""
+    spec.space = resolve_space(spec)
+    spec.objective, spec.search = anchored(spec.objective, base), settle(spec.search, spec.space, base)
+    make_search(spec.search, spec.space)
+    found = read_dataset(spec.data, base, *windows(spec)) if spec.data else (None, None)
+    _preflight(spec, address, stack or ExitStack())
+    return found
+
+
+def run_search(spec: Spec, base: Path, folder: RunFolder, *, address: str | None = None, progress: bool) -> None:
     with ExitStack() as stack:
-        _preflight(checked, address, stack)
+        data, facts = check_search(spec, base, address, stack)
         stack.enter_context(folder.locked())
-        with folder.creating(manifest):
-            if data:
-                save_dataset(data, folder.data)
-            with replacing(folder.journal) as file:
-                file.write(encode({"event": "budget", "trials": checked.search.trials}))
-        display = SearchProgress(progress)
-        for line in filter(None, [checked.description, f"Run: {folder.path}", *(data_lines(facts) if facts else [])]):
+        manifest = {"kind": "search", "spec": spec.model_dump(mode="json"), "spec_folder": str(base), "data": facts}
+        folder.create(manifest, spec.search.trials, partial(save_dataset, data, folder.data) if data else None)
+        display = TerminalProgress(progress)
+        for line in filter(None, [spec.description, f"Run: {folder.path}", *(data_lines(facts) if facts else [])]):
             display.note(line)
-        _carry_on(checked, data, folder, stack.enter_context(closing(Coordinator(checked, folder))), display)
-    return _outcome(folder)
+        _carry_on(spec, data, folder, _coordinator(spec, folder, stack), display)
 
 
-def resume(
-    run: str | os.PathLike,
+def resume_search(
+    folder: RunFolder,
     *,
     trials: int | None = None,
     retry_failed: bool = False,
     objective: str | Callable[..., Any] | None = None,
     address: str | None = None,
-    progress: bool = True,
-) -> Run:
-    """Continues a search after any stop.
-
-    Args:
-        trials: A new budget for the whole run, earlier trials included.
-        retry_failed: Runs failed trials again, once their cause is mended.
-        objective: Needed if the objective was a callable, or if its file has moved.
-    """
-    folder = RunFolder(run)
+    progress: bool,
+) -> None:
     recorded = folder.manifest()["spec"]
-    spec = validated(Spec, recorded if objective is None else recorded | {"objective": objective})
+    spec = validated(Spec, recorded if objective is None else recorded | {"objective": anchored(objective, Path.cwd())})
     with ExitStack() as stack:
         stack.enter_context(folder.locked())
-        coordinator = stack.enter_context(closing(Coordinator(spec, folder)))
+        coordinator = _coordinator(spec, folder, stack)
         _check_whole(folder, coordinator.history, spec)
         data = open_dataset(folder.data) if spec.data else None
         if trials is not None and trials != coordinator.history.budget:
-            if trials < max(coordinator.search.suggested, 1):
-                raise InputError(
-                    f"--trials is the run's whole budget, and {coordinator.search.suggested} are already begun"
-                )
+            if trials < max(begun := coordinator.search.suggested, 1):
+                raise InputError(f"--trials is the run's whole budget, and {begun} are already begun")
             coordinator.record("budget", trials=trials)
         if retry_failed:
-            coordinator.retry_failed()
+            coordinator.record("retry")
         if not coordinator.done:
-            if isinstance(spec.objective, str) and spec.objective.startswith("<callable>"):
-                raise InputError(
-                    "this run's objective was a Python callable; pass it again with objective= or --objective"
-                )
+            if str(spec.objective).startswith(IN_MEMORY):
+                raise InputError("the objective was a Python callable; pass it again with objective= or --objective")
             _preflight(spec, address, stack)
-        _carry_on(spec, data, folder, coordinator, SearchProgress(progress))
-    return _outcome(folder)
+        _carry_on(spec, data, folder, coordinator, TerminalProgress(progress))
 
 
-def _new_folder(name: str) -> Path:
-    return next(path for number in count(1) if not (path := Path("runs", f"{name}-{number}")).exists())
+def placement(resources: Resources, usual_gpus: float) -> tuple[Request, int]:
+    """What each worker asks for, and how many fit."""
+    from seatune.clusters.session import nodes
+
+    cluster = nodes()
+    request = choose_request(cluster, resources.cpus, resources.gpus, usual_gpus)
+    return request, count_slots(cluster, request)
+
+
+def _workers(spec: Spec) -> tuple[Request, int]:
+    usual_gpus = 1.0
+    if spec.model:
+        from seatune.trainables.catalog import find_model
+
+        usual_gpus = MODEL_GPU_SHARE * find_model(spec.model.name).uses_gpu
+    request, slots = placement(spec.resources, usual_gpus)
+    return request, min(slots, spec.search.workers or slots)
 
 
 def _preflight(spec: Spec, address: str | None, stack: ExitStack) -> None:
@@ -141,22 +139,13 @@ def _preflight(spec: Spec, address: str | None, stack: ExitStack) -> None:
     pack_spec(spec)
     if address:
         stack.enter_context(ray_session(address))
-    _placement(spec)
+    _workers(spec)
 
 
-def _placement(spec: Spec) -> tuple[Request, int]:
-    """What each worker asks for, and how many there will be."""
-    from seatune.clusters.session import nodes
-
-    usual_gpus = 1.0
-    if spec.model:
-        from seatune.trainables.catalog import find_model
-
-        usual_gpus = MODEL_GPU_SHARE * find_model(spec.model.name).uses_gpu
-    cluster = nodes()
-    request = choose_request(cluster, spec.resources.cpus, spec.resources.gpus, usual_gpus)
-    slots = count_slots(cluster, request)
-    return request, min(slots, spec.search.workers or slots)
+def _coordinator(spec: Spec, folder: RunFolder, stack: ExitStack) -> Coordinator:
+    coordinator = Coordinator(spec.search, spec.space or {}, stack.enter_context(closing(FolderStore(folder))))
+    coordinator.replay(folder.journal)
+    return coordinator
 
 
 def _check_whole(folder: RunFolder, history: History, spec: Spec) -> None:
@@ -175,10 +164,10 @@ def _check_whole(folder: RunFolder, history: History, spec: Spec) -> None:
 
 
 def _carry_on(
-    spec: Spec, data: Dataset | None, folder: RunFolder, coordinator: Coordinator, display: SearchProgress
+    spec: Spec, data: Dataset | None, folder: RunFolder, coordinator: Coordinator, display: TerminalProgress
 ) -> None:
     history, stopped = coordinator.history, None
-    coordinator.record("start", time=time.time())
+    coordinator.start()
     coordinator.commit()
     with display, closing(Monitor(coordinator, folder, display)) as monitor:
         if not coordinator.done:
@@ -186,12 +175,12 @@ def _carry_on(
             from seatune.platform.dispatch import dispatch
 
             with ray_session():
-                stopped = dispatch(spec, data, coordinator, monitor, *_placement(spec))
+                stopped = dispatch(spec, data, coordinator, monitor, *_workers(spec))
     coordinator.commit()
     folder.discard_all_but(history.best.trial if history.best else None)
     with replacing(folder.trials) as file:
         history.frame(spec.space or ()).to_parquet(file, index=False)
-    if data and history.best and stopped != "interrupted":
+    if data and history.best and stopped != INTERRUPTED:
         from seatune.trainables.metrics import score
 
         model = Run(folder.path).model
@@ -203,17 +192,13 @@ def _carry_on(
     coordinator.commit()
 
 
-def _outcome(folder: RunFolder) -> Run:
+def outcome(folder: RunFolder) -> Run:
+    """The run that has just ended, unless it was interrupted or gave no result."""
     run = Run(folder.path)
-    summary = run.summary()
-    if summary["reason"] == "interrupted":
+    history = run.history()
+    if history.end and history.end["reason"] == INTERRUPTED:
         raise KeyboardInterrupt(folder.path)
-    if summary["best"] is None and summary["failures"]:
-        reason, times = next(iter(summary["failures"].items()))
-        total = sum(summary["trials"].values())
-        which = f"all {total} trials" if summary["trials"]["failed"] == total else "all unpruned trials"
+    if history.best is None and history.counts["failed"]:
         log = f"; see {folder.output}" if folder.output.exists() else ""
-        raise SearchFailed(
-            f"{which} failed, {times} of them with: {reason}{log}; once it is mended, resume with --retry-failed"
-        )
+        raise SearchFailed(f"{history.why_no_best()}{log}; once it is mended, resume with --retry-failed")
     return run

@@ -1,5 +1,6 @@
 """The spec: its keys, and reading it from YAML or a dict."""
 
+import json
 import os
 from collections.abc import Callable, Mapping
 from numbers import Integral
@@ -24,7 +25,9 @@ from pydantic import (
 from ruamel.yaml import YAML, YAMLError
 
 from seatune.errors import InputError, nearest
-from seatune.searchers.catalog import ALGORITHMS
+from seatune.platform.references import described
+from seatune.searchers.catalog import ALGORITHMS, RIVALS
+from seatune.searchers.optimizer import Schedule
 
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
@@ -52,16 +55,17 @@ def _objective(value: Any) -> str | Callable[..., Any]:
     return value
 
 
-def _described(value: Any) -> str:
-    """What a run records of something that was passed in memory."""
-    if isinstance(value, pd.DataFrame):
-        return "<DataFrame>"
-    return value if isinstance(value, str) else f"<callable>:{getattr(value, '__name__', type(value).__name__)}"
+def _algorithm(value: Any) -> Any:
+    if not (isinstance(value, type) or (isinstance(value, str) and (":" in value or value in ALGORITHMS | RIVALS))):
+        raise ValueError(f"unknown algorithm {value!r}; {nearest(value, ALGORITHMS | RIVALS)}")
+    return value
 
 
 OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
-Source = Annotated[Any, PlainValidator(_source), PlainSerializer(_described)]
-Objective = Annotated[Any, PlainValidator(_objective), PlainSerializer(_described)]
+Source = Annotated[Any, PlainValidator(_source), PlainSerializer(lambda s: s if isinstance(s, str) else "<DataFrame>")]
+Objective = Annotated[Any, PlainValidator(_objective), PlainSerializer(described)]
+Algorithm = Annotated[Any, PlainValidator(_algorithm), PlainSerializer(described)]
+Population = Annotated[int, Field(ge=2, le=100_000)]
 
 
 class Section(BaseModel):
@@ -137,22 +141,22 @@ class ModelSpec(Section):
 
 
 class SearchSpec(Section):
-    algorithm: str = "isao"
+    algorithm: Algorithm = "guided"
     trials: PositiveInt = 60
     seed: NonNegativeInt = 0
-    population: int = Field(default=10, ge=2, le=100_000)
-    schedule: Literal["steady", "generational"] = "steady"
+    population: Population = 10
+    schedule: Schedule = "steady"
     prune: bool = True
     time_limit: PositiveFloat | None = None
     workers: PositiveInt | None = None
     metric: Literal["validation", "train_validation"] = "validation"
     mode: Literal["min", "max"] = "min"
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.algorithm not in ALGORITHMS:
-            raise ValueError(f"unknown algorithm {self.algorithm!r}; {nearest(self.algorithm, ALGORITHMS)}")
-        return self
+    first: list[dict[str, Any]] = []
+    start_from: Annotated[
+        str | None, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)
+    ] = None
+    options: dict[str, Any] = {}
 
 
 class Resources(Section):
@@ -207,7 +211,9 @@ def validated(kind: type[Model], given: Any, section: str = "") -> Model:
     raise InputError(f"{where}: {complaint.removeprefix('Input ')}; got {first['input']!r:.80}")
 
 
-def read_spec(source: str | os.PathLike | Mapping[str, Any], overrides: Mapping[str, Any]) -> tuple[Spec, Path]:
+def read_spec(
+    source: str | os.PathLike | Mapping[str, Any], overrides: Mapping[str, Any], kind: type[Model]
+) -> tuple[Model, Path]:
     """The spec, and the folder that its paths are relative to. `overrides` have dotted keys."""
     if isinstance(source, Mapping):
         given, folder = source, Path.cwd()
@@ -220,7 +226,9 @@ def read_spec(source: str | os.PathLike | Mapping[str, Any], overrides: Mapping[
         given, folder = parse_yaml(path.read_bytes(), str(path)), path.absolute().parent
     for key, value in overrides.items():
         given = _with(given, key.split("."), value)
-    return validated(Spec, given), folder
+    if isinstance(given, Mapping) and ("compare" in given) != ("compare" in kind.model_fields):
+        raise InputError(f"this spec is for `seatune {'compare' if 'compare' in given else 'search'}`")
+    return validated(kind, given), folder
 
 
 def parse_yaml(text: str | bytes, name: str) -> Any:
@@ -244,3 +252,19 @@ def _with(given: Any, path: list[str], value: Any) -> Any:
         return value
     section = dict(given) if isinstance(given, Mapping) else {"name": given} if isinstance(given, str) else {}
     return section | {path[0]: _with(section.get(path[0]), path[1:], value)}
+
+
+def as_recorded(values: Any, section: str) -> Any:
+    """As they will come back from a run's JSON, so that a resumed search sees the same."""
+
+    def plain(value: Any) -> Any:
+        if not hasattr(value, "tolist"):
+            raise TypeError(f"{value!r} is none of these")
+        return value.tolist()
+
+    try:
+        return json.loads(json.dumps(values, default=plain, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{section}: values must be finite numbers, text, or lists and dicts of them: {error}"
+        ) from None

@@ -3,33 +3,29 @@
 import math
 import os
 import socket
-import sys
 import tempfile
 import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, redirect_stderr, redirect_stdout, suppress
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
 from ray import cloudpickle, tune
 
+from seatune.clusters.tasks import Surroundings
+from seatune.errors import InputError
 from seatune.platform.messages import Order, Report, Result
-from seatune.platform.objectives import Attempt, FunctionAttempt, ModelAttempt, describe, import_function, takes_trial
+from seatune.platform.objectives import Attempt, FunctionAttempt, ModelAttempt, takes_trial
+from seatune.platform.references import describe, load_reference
+from seatune.platform.runner import TrialRunner
 from seatune.platform.spec import Spec
 from seatune.searchers.search import Suggestion
 from seatune.trainables.dataset import Dataset
 
 REPORT_SECONDS = 0.1
-
-
-class Job(NamedTuple):
-    spec: bytes
-    """Pickled apart, because an objective may need `import_path` to be unpickled."""
-    import_path: list[str]
-    directory: str
 
 
 class Worker(tune.Trainable):
@@ -38,34 +34,29 @@ class Worker(tune.Trainable):
         self._report = Report(self._name, handle=ray.get_runtime_context().current_actor)
         # A real file, so that an objective can hand its standard output to another program.
         self._output = tempfile.TemporaryFile("a+", encoding="utf-8", errors="backslashreplace")  # noqa: SIM115
-        self._order = Order([], {}, (), math.inf)
-        self._best = math.inf
         self._pack: deque[Suggestion] = deque()
-        self._trial: Iterator[None] | None = None
+        self._trial: Iterator[list[float | None] | Result] | None = None
         self._busy_until = time.monotonic()
 
-    def load(self, job: Job, data: Dataset | None) -> None:
+    def load(self, surroundings: Surroundings, pickled_spec: bytes, data: Dataset | None) -> None:
         """`tune.with_parameters` would do this, but it pins the data in the object store until the driver exits."""
-        sys.path += [entry for entry in job.import_path if entry not in sys.path]
-        with suppress(OSError):  # another machine may not have it
-            os.chdir(job.directory)
+        surroundings.enter()  # before unpickling, which may import the user's modules
         with redirect_stdout(self._output), redirect_stderr(self._output):
             try:
-                spec = cloudpickle.loads(job.spec)
-                self._sign = -1 if spec.search.mode == "max" else 1
-                self._begin = _attempts(spec, data)
+                spec = cloudpickle.loads(pickled_spec)
+                self._runner = TrialRunner(_attempts(spec, data), spec.search.mode, print)
             except (Exception, SystemExit) as failure:
-                self._report.error = describe(failure)
+                self._report.error = str(failure) if isinstance(failure, InputError) else describe(failure)
                 traceback.print_exc()
         self._busy_until = time.monotonic()
 
     def receive(self, order: Order) -> None:
-        self._order, self._best = order, min(self._best, order.best)
+        self._runner.update(order)
         self._pack += order.pack
 
     def step(self) -> dict[str, Any]:
         began = time.monotonic()
-        if self._trial or self._pack:
+        if self._pack:
             with redirect_stdout(self._output), redirect_stderr(self._output):
                 self._work(began + REPORT_SECONDS)
             self._busy_until = time.monotonic()
@@ -79,57 +70,20 @@ class Worker(tune.Trainable):
         return {"report": report}
 
     def _work(self, deadline: float) -> None:
-        while (self._trial or self._pack) and time.monotonic() < deadline:
-            self._trial = self._trial or self._run(self._pack.popleft())
-            try:
-                next(self._trial)
-            except StopIteration:
+        while self._pack and time.monotonic() < deadline:
+            self._trial = self._trial or self._runner.run(self._pack[0])
+            progress = next(self._trial)
+            if isinstance(progress, Result):
+                self._report.results.append(progress)
+                self._pack.popleft()
                 self._trial = self._report.running = None
-
-    def _run(self, suggestion: Suggestion) -> Iterator[None]:
-        """Pauses between epochs, and leaves the result in the report."""
-        curve: list[float | None] = []
-        status, error, files, began = "complete", None, {}, time.perf_counter()
-        try:
-            with closing(self._begin(suggestion)) as attempt:
-                with closing(attempt.losses()) as losses:
-                    for value in losses:
-                        curve.append(_finite_or_none(value))
-                        if len(curve) == attempt.epochs:
-                            continue
-                        self._report.running = suggestion.number, curve
-                        if self._is_behind(curve, attempt.epochs):
-                            status = "pruned"
-                            break
-                        yield
-                if not curve or curve[-1] is None:
-                    status, error = ("failed", f"the loss is {value}" if curve else "the objective yielded no loss")
-                elif status == "complete" and self._sign * curve[-1] <= self._best:
-                    files, self._best = attempt.files(), self._sign * curve[-1]
-        except (Exception, SystemExit) as failure:
-            status, error = "failed", describe(failure)
-            print(f"trial {suggestion.number} failed with {suggestion.params}\n{traceback.format_exc()}")
-        self._report.results.append(Result(suggestion.number, status, curve, time.perf_counter() - began, error, files))
-
-    def _is_behind(self, curve: list[float | None], epochs: int | None) -> bool:
-        cutoff, ends = self._order.cutoffs.get(len(curve)), self._order.final_epochs
-        # A generator does not say which loss is its last; go by where others have ended.
-        may_be_last = epochs is None and (len(curve) in ends or len(curve) > max(ends, default=0))
-        if cutoff is None or may_be_last:
-            return False
-        return curve[-1] is None or self._sign * curve[-1] > cutoff
-
-
-def _finite_or_none(value: Any) -> float | None:
-    if isinstance(value, str) or not hasattr(value, "__float__"):
-        raise TypeError(f"the objective must return or yield a number, not {value!r:.80}")
-    loss = float(value)
-    return loss if math.isfinite(loss) else None
+            else:
+                self._report.running = self._pack[0].number, progress
 
 
 def _attempts(spec: Spec, data: Dataset | None) -> Callable[[Suggestion], Attempt]:
     if spec.model is None or data is None:
-        function = spec.objective if callable(spec.objective) else import_function(str(spec.objective))
+        function = load_reference(spec.objective, "objective")
         return partial(FunctionAttempt, function, takes_trial(function), spec.search.seed)
 
     import torch

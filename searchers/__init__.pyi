@@ -1,6 +1,7 @@
 from .catalog import ALGORITHMS as ALGORITHMS
 from .ga import GA as GA
 from .grid import Grid as Grid
+from .guided import Guided as Guided
 from .isao import ISAO as ISAO
 from .issa import ImprovedSSA as ImprovedSSA
 from .optimizer import Optimizer as Optimizer
@@ -14,6 +15,7 @@ from .ssa import SSA as SSA
 from .syntax import parse_space as parse_space
 from .tune import GASearch as GASearch
 from .tune import GridSearch as GridSearch
+from .tune import GuidedSearch as GuidedSearch
 from .tune import ISAOSearch as ISAOSearch
 from .tune import ISSASearch as ISSASearch
 from .tune import OptimizerSearch as OptimizerSearch

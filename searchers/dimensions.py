@@ -49,9 +49,12 @@ class Dimension(ABC):
 class Choice(Dimension):
     size: int
 
-    def __init__(self, values: Sequence[Any]) -> None:
+    def __init__(self, values: Sequence[Any], meanings: Sequence[Any] | None = None) -> None:
+        """`meanings` are what the values stand for, if they are mere indices."""
         self.values = list(values)
         self.size = len(self.values)
+        meanings = self.values if meanings is None else list(meanings)
+        self.numbers = meanings if all(isinstance(meaning, Real) for meaning in meanings) else None
 
     def code_at(self, coordinate: float) -> float:
         return min(int((coordinate + 1) / 2 * self.size), self.size - 1)

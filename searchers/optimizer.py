@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from typing import NamedTuple
+from typing import ClassVar, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,10 @@ from seatune.errors import InputError, nearest
 from seatune.searchers.space import Array, Space
 
 Members = NDArray[np.intp]
-SCHEDULES = ("steady", "generational")
+Schedule = Literal["steady", "generational"]
+SCHEDULES = get_args(Schedule)
+PRUNED = 1e200
+"""Optimizers compare single numbers, so pruned trials are told as values above this, and final losses below it."""
 NEWCOMER = -1
 """The slot of a steady proposal that is no member's move."""
 
@@ -22,7 +25,7 @@ class Proposals(NamedTuple):
 
 
 class Optimizer(ABC):
-    """Minimises over [-1, 1]^D. A subclass supplies `move`, and may override the three hooks after it.
+    """Minimises over [-1, 1]^D. A subclass supplies `move`, and may override the four hooks after it.
 
     On the steady schedule a member moves as soon as its result is in, and `ask` never waits. On the
     generational one `ask` returns nothing until the whole generation is told, and the order of results
@@ -32,6 +35,13 @@ class Optimizer(ABC):
     >>> proposals = optimizer.ask(10)                                     # doctest: +SKIP
     >>> optimizer.tell(proposals, (proposals.points**2).sum(axis=1))      # doctest: +SKIP
     """
+
+    usual_schedule: ClassVar[Schedule] = "generational"
+    """The one that it was published with, and that a comparison uses."""
+    takes_estimates: ClassVar[bool] = False
+    """Whether a pruned trial is told as an estimate of its final loss, in place of a rank behind all complete ones."""
+    may_repeat: ClassVar[bool] = False
+    """Whether a configuration that it proposes again is trained again."""
 
     def __init__(
         self, space: Space, *, budget: int, population: int = 10, schedule: str = "steady", seed: int | None = None
@@ -70,6 +80,9 @@ class Optimizer(ABC):
         """Takes in the results of moves, less those that failed. By default a move replaces its member."""
         self.points[members], self.losses[members] = points, losses
 
+    def observe(self, points: Array, losses: Array) -> None:  # noqa: B027
+        """Sees every result, of the start and of failures too, for optimizers that keep more than a population."""
+
     def next_generation(self) -> None:  # noqa: B027
         """Updates what changes once a generation. Called after each start result too."""
 
@@ -80,7 +93,7 @@ class Optimizer(ABC):
 
     @property
     def between_generations(self) -> bool:
-        """On the generational schedule: whether every proposal so far has been told."""
+        """False only while a generation waits for results, so always true on the steady schedule."""
         return not self._missing
 
     def uniform(self, count: int) -> Array:
@@ -145,6 +158,7 @@ class Optimizer(ABC):
         return self._turn % self._settled
 
     def _absorb(self, members: Members, points: Array, losses: Array) -> None:
+        self.observe(points, losses)
         best = losses.argmin()
         if losses[best] < self.best_loss:
             self.best_point, self.best_loss = points[best].copy(), float(losses[best])

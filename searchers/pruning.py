@@ -1,10 +1,15 @@
 """Successive halving without waiting: at epochs 1, 3, 9, ... only the best third so far goes on."""
 
+import math
 from bisect import insort
+from collections import deque
 from collections.abc import Sequence
+
+import numpy as np
 
 REDUCTION = 3
 FEWEST_PEERS = 3
+CURVES_KEPT = 50
 
 
 class Rungs:
@@ -28,3 +33,26 @@ class Rungs:
             for rung, losses in self._losses.items()
             if len(losses) >= FEWEST_PEERS
         }
+
+
+class Outlook:
+    """Estimates where a pruned trial would have ended, from how recent complete trials went on from its last epoch."""
+
+    def __init__(self) -> None:
+        self._curves: deque[Sequence[float]] = deque(maxlen=CURVES_KEPT)
+
+    def record(self, curve: Sequence[float]) -> None:
+        self._curves.append(curve)
+
+    def estimate(self, curve: Sequence[float]) -> float | None:
+        """It keeps its place among them, and never gets ahead of them all. None if none has gone past that epoch."""
+        epoch, loss = len(curve) - 1, curve[-1]
+        pairs = [
+            (other[epoch], other[-1]) for other in self._curves if len(other) > len(curve) and other[epoch] < math.inf
+        ]
+        if not pairs:
+            return None
+        then, final = np.sort(pairs, axis=0).T.tolist()
+        slope = (final[-1] - final[0]) / (then[-1] - then[0]) if then[-1] > then[0] and final[-1] > final[0] else 1
+        estimate = float(np.interp(loss, then, final)) + max(loss - then[-1], 0) * slope
+        return max(estimate, math.nextafter(final[0], math.inf))

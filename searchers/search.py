@@ -2,17 +2,16 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seatune.searchers.optimizer import Optimizer, Proposals
+from seatune.searchers.optimizer import PRUNED, Optimizer, Proposals
+from seatune.searchers.pruning import Outlook
 from seatune.searchers.space import Array, Codes, Space
 
-PRUNED = 1e200
-"""Optimizers compare single numbers, so pruned trials are ranked above this and final losses below it."""
 NUDGES = np.geomspace(0.02, 2, 24).tolist()
 """How far to look from a repeated configuration, on each successive try."""
 
@@ -55,6 +54,7 @@ class Search:
             space.codes_at(np.zeros(len(space)), given)  # a bad one is refused before any trial runs
         self._seen: set[Codes] = set()
         self._spare: list[Codes] = []
+        self._outlook, self._curves = Outlook(), dict[int, list[float]]()
         self._rng = self.optimizer.rng.spawn(1)[0]
 
     @property
@@ -85,7 +85,7 @@ class Search:
             if (given := self.space.codes_at(point, self._first.popleft())) not in self._seen:
                 codes, point = given, self.space.point(given)
                 break
-        if codes in self._seen:
+        if codes in self._seen and not self.optimizer.may_repeat:
             if (fresh := self._unseen_near(point)) is None:
                 self.used_up = True
                 return None
@@ -99,10 +99,23 @@ class Search:
         self.suggested += 1
         return Suggestion(self.suggested - 1, self.space.params(codes))
 
-    def tell(self, number: int, loss: float | None, pruned_after: int | None = None) -> None:
-        """A result; None or a loss that is not finite is a failure. Unknown and repeated numbers are ignored."""
-        if number in self.pending:
-            self.optimizer.tell(self.pending.pop(number)[0], [rank_value(loss, pruned_after)])
+    def tell(self, number: int, loss: float | None, earlier: Sequence[float] = (), pruned: bool = False) -> None:
+        """A trial's last loss, after its `earlier` epochs'. None or a loss that is not finite is a failure.
+
+        Unknown and repeated numbers are ignored.
+        """
+        if number not in self.pending:
+            return
+        optimizer, value = self.optimizer, rank_value(loss, len(earlier) + 1 if pruned else None)
+        if optimizer.takes_estimates and loss is not None and value < math.inf:
+            if not pruned:
+                self._curves[number] = [*earlier, value]
+            elif (estimate := self._outlook.estimate([*earlier, loss])) is not None:
+                value = rank_value(estimate)
+        optimizer.tell(self.pending.pop(number)[0], [value])
+        if optimizer.between_generations:  # so that the order of a generation's results has no effect
+            for finished in sorted(self._curves):
+                self._outlook.record(self._curves.pop(finished))
 
     def unanswered(self) -> list[Suggestion]:
         return [Suggestion(number, self.space.params(codes)) for number, (_, codes) in self.pending.items()]

@@ -23,7 +23,7 @@ class Space:
     def __init__(self, dimensions: Mapping[Any, Dimension], conditions: Conditions | None = None) -> None:
         self.names = list(dimensions)
         self.dimensions = list(dimensions.values())
-        self._conditions = [
+        self.conditions = [
             [(self.names.index(parent), codes) for parent, codes in (conditions or {}).get(name, {}).items()]
             for name in self.names
         ]
@@ -39,15 +39,15 @@ class Space:
         """An upper bound, exact where there are no conditions."""
         return math.prod(dimension.size or math.inf for dimension in self.dimensions)
 
-    def _applies(self, index: int, earlier: Sequence[float | None]) -> bool:
-        return all(earlier[parent] in codes for parent, codes in self._conditions[index])
+    def applies(self, index: int, earlier: Sequence[float | None]) -> bool:
+        return all(earlier[parent] in codes for parent, codes in self.conditions[index])
 
     def codes_at(self, point: Array, given: Mapping[Any, Any] | None = None) -> Codes:
         """The configuration at a point, with any `given` values in place of the point's."""
         fixed = {self._index(name): self._code_of(name, value) for name, value in (given or {}).items()}
         codes: list[float | None] = []
         for index, coordinate in enumerate(point.tolist()):
-            if self._conditions[index] and not self._applies(index, codes):
+            if self.conditions[index] and not self.applies(index, codes):
                 codes.append(None)
             else:
                 codes.append(fixed[index] if index in fixed else self.dimensions[index].code_at(coordinate))
@@ -72,7 +72,7 @@ class Space:
             if len(codes) == len(axes):
                 yield codes
                 return
-            for code in axes[len(codes)] if self._applies(len(codes), codes) else [None]:
+            for code in axes[len(codes)] if self.applies(len(codes), codes) else [None]:
                 yield from extend((*codes, code))
 
         return extend(())

@@ -26,7 +26,7 @@ class _State:
     space: TuneSpace
     search: Search
     numbers: dict[str, int] = field(default_factory=dict)  # of the trials that Tune has not finished
-    last_reports: dict[str, int] = field(default_factory=dict)
+    reports: dict[str, dict[int, float]] = field(default_factory=dict)  # their losses, by iteration
     best_going_on: dict[int, float] = field(default_factory=dict)  # by iteration
     orphans: list[Suggestion] = field(default_factory=list)  # left unfinished by an earlier Tuner
 
@@ -101,20 +101,23 @@ class OptimizerSearch(Searcher):
     def on_trial_result(self, trial_id: str, result: dict) -> None:
         state, iteration = self._state, result.get(TRAINING_ITERATION)
         if state and trial_id in state.numbers and iteration is not None:
-            state.last_reports[trial_id] = iteration
-            best = state.best_going_on.get(iteration, math.inf)
-            state.best_going_on[iteration] = min(best, self._loss(result))
+            loss = state.reports.setdefault(trial_id, {})[iteration] = self._loss(result)
+            state.best_going_on[iteration] = min(state.best_going_on.get(iteration, math.inf), loss)
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
         state = self._state
         if state is None or trial_id not in state.numbers:
             return
         result = {} if error or result is None else result
-        loss, iteration = self._loss(result), result.get(TRAINING_ITERATION, 0)
+        loss, iteration, reports = (
+            self._loss(result),
+            result.get(TRAINING_ITERATION, 0),
+            state.reports.pop(trial_id, {}),
+        )
         # Tune does not say that a scheduler stopped a trial, but it withholds the result that caused the stop.
-        stopped = state.last_reports.pop(trial_id, None) != iteration
+        stopped = reports.pop(iteration, None) is None
         pruned = stopped and state.best_going_on.get(iteration, math.inf) < loss
-        state.search.tell(state.numbers.pop(trial_id), loss, iteration if pruned else None)
+        state.search.tell(state.numbers.pop(trial_id), loss, list(reports.values()), pruned)
 
     def save(self, checkpoint_path: str) -> None:
         saved = self._state, self._own_space, self._metric, self._mode
@@ -136,6 +139,10 @@ class OptimizerSearch(Searcher):
         if not math.isfinite(value):
             return math.inf
         return -value if self._mode == "max" else value
+
+
+class GuidedSearch(OptimizerSearch):
+    algorithm = catalog.Guided
 
 
 class ISAOSearch(OptimizerSearch):

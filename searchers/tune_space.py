@@ -49,8 +49,9 @@ class TuneSpace:
             if isinstance(node, dict) and any(isinstance(option, dict) for option in options):
                 # Tune would merge the chosen dict into the grid_search dict.
                 raise InputError(f"{path}: write tune.choice in place of a grid_search over dicts")
-            self._dimensions[path], self._conditions[path] = Choice(_distinct(options)), condition
-            for index in _distinct(options):
+            indices = _distinct(options)
+            self._dimensions[path], self._conditions[path] = Choice(indices, [options[i] for i in indices]), condition
+            for index in indices:
                 self._collect(options[index], f"{path}[{index}]", {**condition, path: frozenset([index])})
         elif isinstance(node, sample.Domain):
             self._dimensions[path], self._conditions[path] = _number(node, path), condition

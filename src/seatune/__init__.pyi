@@ -2,8 +2,11 @@ from . import searchers as searchers
 from . import trainables as trainables
 from .errors import InputError as InputError
 from .errors import SearchFailed as SearchFailed
+from .platform.compare import compare as compare
+from .platform.comparison import Comparison as Comparison
 from .platform.data import load_data as load_data
+from .platform.jobs import load as load
+from .platform.jobs import resume as resume
+from .platform.minimize import minimize as minimize
 from .platform.run import Run as Run
-from .platform.run import load as load
-from .platform.search import resume as resume
 from .platform.search import search as search

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
@@ -19,3 +21,11 @@ def nearest(word: object, known: Iterable[object]) -> str:
         return f"did you mean {names[close[0]]!r}?"
     listed = list(names.values())
     return "choose from " + ", ".join(listed[:20]) + (", ..." if len(listed) > 20 else "")
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """An optional library, or the way to install it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(f"this needs {module}; in seatune's folder, run: pip install '.[{extra}]'") from None

@@ -1,4 +1,4 @@
-from seatune.dashboards.progress import SearchProgress, Standing
+from seatune.dashboards.progress import Standing, TerminalProgress
 from seatune.dashboards.summary import render_summary
 
 
@@ -40,10 +40,10 @@ def test_a_column_name_cannot_drive_the_terminal():
 
 def test_outside_a_terminal_progress_is_a_few_plain_lines(capsys, monkeypatch):
     monkeypatch.delenv("FORCE_COLOR", raising=False)
-    with SearchProgress() as progress:
+    with TerminalProgress() as progress:
         for finished in range(1, 101):
-            progress.failure(finished, "[bold]same reason")
-            progress.update(Standing(finished, 100, 2, 0, 0.25, 100 - finished))
+            progress.failure(f"trial {finished}", "[bold]same reason")
+            progress.update(Standing(finished, 100, 100 - finished, pruned=2, best=0.25))
     assert capsys.readouterr().err.splitlines() == [
         "trial 1 failed: [bold]same reason",
         "1/100 trials, best 0.25, 2 pruned, about 1 min 39 s left",

@@ -6,7 +6,7 @@ import pytest
 
 from seatune import InputError, load_data
 from seatune.platform.data import read_dataset
-from seatune.platform.spec import DataSpec, read_spec, validated
+from seatune.platform.spec import DataSpec, Spec, read_spec, validated
 from seatune.platform.stored_data import open_dataset, save_dataset
 from seatune.trainables.samples import Samples
 from tests.helpers import ROOT, data_section, oscillator
@@ -22,7 +22,7 @@ def spans(data):
 
 @pytest.mark.parametrize("example", ["kvlcc2.yaml", "kvlcc2_paper.yaml"])
 def test_the_basin_files_give_the_papers_samples(example, measured):
-    spec, folder = read_spec(ROOT / "examples" / example, {})
+    spec, folder = read_spec(ROOT / "examples" / example, {}, Spec)
     data, facts = read_dataset(spec.data, folder, 10, 10)
     assert facts["samples"] == {"train": 11_573, "validation": 3_531, "test": 3_991}
     assert (facts["step"], facts["notes"]) == (0.05, [])

@@ -12,9 +12,9 @@ import ray
 from ray import cloudpickle
 
 import seatune
+from seatune.dashboards.tables import as_csv
 from seatune.platform.dispatch import pack_spec
-from seatune.platform.prediction import as_csv
-from seatune.platform.spec import read_spec
+from seatune.platform.spec import Spec, read_spec
 from seatune.trainables import Trainer, trainable
 from tests.helpers import ROOT, command, data_section, oscillator, wait_until
 
@@ -174,7 +174,7 @@ def test_a_large_dataset_is_stored_once_and_never_copied(cluster, tmp_path):
     }
     data = seatune.load_data(section)
     assert data.values.nbytes > 200e6
-    assert len(pack_spec(read_spec(given, {})[0])) < 1e6
+    assert len(pack_spec(read_spec(given, {}, Spec)[0])) < 1e6
 
     def stored():
         reply = ray._private.internal_api.get_memory_info_reply(

@@ -3,20 +3,24 @@ import pytest
 
 from seatune import InputError
 from seatune.platform.hyperparameters import resolve_space, windows
-from seatune.platform.spec import read_spec
+from seatune.platform.spec import Spec, read_spec
 from tests.helpers import ROOT
 
 SPEC = {"data": {"files": "a.csv", "targets": "x"}, "model": "tcn"}
 
 
 def resolved(overrides, source=SPEC):
-    spec, _ = read_spec(source, overrides)
+    spec, _ = read_spec(source, overrides, Spec)
     spec.space = resolve_space(spec)
     return spec
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.name)
-def test_the_examples_are_valid(path):
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted((ROOT / "examples").glob("*.yaml")) if "\ncompare:" not in path.read_text()],
+    ids=lambda path: path.name,
+)
+def test_the_search_examples_are_valid(path):
     assert resolved({}, path).space
 
 
@@ -81,4 +85,4 @@ def test_yaml(tmp_path):
     }.items():
         path.write_text(text)
         with pytest.raises(InputError, match=message):
-            read_spec(path, {})
+            read_spec(path, {}, Spec)

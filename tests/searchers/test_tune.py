@@ -17,7 +17,8 @@ from seatune.searchers import GASearch, ISAOSearch, PSOSearch, to_param_space
 from tests.helpers import most_at_once
 
 SEARCHERS = [
-    getattr(searchers, f"{name}Search") for name in ("ISAO", "SAO", "SSA", "ISSA", "PSO", "GA", "WOA", "Random", "Grid")
+    getattr(searchers, f"{name}Search")
+    for name in ("Guided", "ISAO", "SAO", "SSA", "ISSA", "PSO", "GA", "WOA", "Random", "Grid")
 ]
 every_searcher = pytest.mark.parametrize("kind", SEARCHERS)
 PLANE = {"x": tune.uniform(-5, 5), "y": tune.uniform(-5, 5)}

@@ -1,0 +1,237 @@
+"""The comparison job: algorithms × problems × repeats at equal budgets."""
+
+import os
+import time
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from itertools import accumulate, product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from seatune.dashboards.progress import Standing, TerminalProgress
+from seatune.errors import InputError, SearchFailed
+from seatune.platform.algorithms import find_algorithm, make_search, settle
+from seatune.platform.comparison import KEYS, Comparison
+from seatune.platform.comparison_spec import MOST_REPEATS, CompareSection, ComparisonSpec, ContenderSpec
+from seatune.platform.folder import RunFolder, replacing, write_json
+from seatune.platform.history import INTERRUPTED
+from seatune.platform.journal import Journal
+from seatune.platform.objectives import check_objective
+from seatune.platform.problems import Problem, problems_of
+from seatune.platform.references import anchored, describe, described, pickled
+from seatune.platform.repeats import outcome_of, run_repeat
+from seatune.platform.run import Run
+from seatune.platform.search import check_search, placement, resume_search, run_search
+from seatune.platform.spec import Resources, SearchSpec, Spec, read_spec, validated
+
+
+class Repeat(NamedTuple):
+    problem: Problem
+    algorithm: str
+    number: int
+    settings: SearchSpec
+    folder: Path
+    """Of its own run, if its problem is a search spec."""
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.problem.label, self.algorithm, self.number
+
+
+class Plan(NamedTuple):
+    problems: list[Problem]
+    contenders: dict[str, SearchSpec]
+    repeats: int
+    in_flight: int
+    resources: Resources
+
+    def all_repeats(self, folder: RunFolder) -> Iterator[Repeat]:
+        """Seed by seed, so that a comparison cut short has sampled everything alike."""
+        pairs = product(enumerate(self.problems), enumerate(self.contenders.items()))
+        for number, ((i, problem), (j, (label, settings))) in product(range(self.repeats), pairs):
+            own = settings.model_copy(update={"seed": settings.seed + number, "mode": problem.mode})
+            yield Repeat(problem, label, number, own, folder.path / "runs" / f"{i}-{j}-{number}")
+
+
+def compare(
+    spec: str | os.PathLike | Mapping[str, Any],
+    out: str | os.PathLike | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    address: str | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Runs the comparison that a spec describes. The arguments are those of `search`."""
+    checked, base = read_spec(spec, overrides or {}, ComparisonSpec)
+    folder = RunFolder.new(out, spec, "compare")
+    section = checked.compare
+    problems = [problem for entry in section.problems for problem in problems_of(entry, base)]
+    labels = [entry.label or described(entry.name).rsplit(":", 1)[-1] for entry in section.algorithms]
+    for names in labels, [problem.label for problem in problems]:
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"compare: {repeated[0]!r} is listed twice; give each a label of its own")
+    if len(labels) * len(problems) * section.repeats > MOST_REPEATS:
+        raise InputError(f"compare: algorithms × problems × repeats is over the limit of {MOST_REPEATS:,}")
+    contenders = {
+        label: _settings(entry, section, base) for label, entry in zip(labels, section.algorithms, strict=True)
+    }
+    plan = Plan(problems, contenders, section.repeats, section.in_flight, checked.resources)
+    manifest = {
+        "kind": "compare",
+        "spec": checked.model_dump(mode="json"),
+        "contenders": {label: settings.model_dump(mode="json") for label, settings in contenders.items()},
+        "problems": [vars(one) | {"source": described(one.source)} for one in problems],
+    }
+    with ExitStack() as stack:
+        _preflight(plan, address, stack)
+        stack.enter_context(folder.locked())
+        folder.create(manifest, section.trials)
+        return _carry_on(plan, folder, TerminalProgress(progress))
+
+
+def resume_comparison(folder: RunFolder, address: str | None, progress: bool) -> Comparison:
+    manifest = folder.manifest()
+    section = manifest["spec"]["compare"]
+    plan = Plan(
+        [Problem(**problem) for problem in manifest["problems"]],
+        {label: validated(SearchSpec, settings) for label, settings in manifest["contenders"].items()},
+        section["repeats"],
+        section["in_flight"],
+        validated(Resources, manifest["spec"]["resources"]),
+    )
+    with ExitStack() as stack:
+        stack.enter_context(folder.locked())
+        if len(Comparison(folder.path).finished()) < len(plan.problems) * len(plan.contenders) * plan.repeats:
+            _preflight(plan, address, stack)
+        return _carry_on(plan, folder, TerminalProgress(progress))
+
+
+def _settings(entry: ContenderSpec, section: CompareSection, folder: Path) -> SearchSpec:
+    """Swarms run by generation, as published. Model-based searchers are meant to see each result at once."""
+    usual = "steady" if section.in_flight > 1 else find_algorithm(anchored(entry.name, folder)).usual_schedule
+    settings = SearchSpec(
+        algorithm=entry.name,
+        options=entry.model_extra or {},
+        population=entry.population or section.population,
+        schedule=entry.schedule or section.schedule or usual,
+        **section.model_dump(include={"trials", "prune", "seed"}),
+    )
+    return settle(settings, {}, folder)
+
+
+def _preflight(plan: Plan, address: str | None, stack: ExitStack) -> None:
+    from seatune.clusters.session import ray_session
+
+    for problem in plan.problems:
+        for settings in plan.contenders.values():
+            make_search(settings, problem.space)
+        if problem.kind == "objective":
+            check_objective(problem.source)
+    pickled(plan)
+    if address:
+        stack.enter_context(ray_session(address))
+    placement(plan.resources, 0)
+    for problem in plan.problems:
+        if problem.kind == "spec":
+            check_search(*_search_spec(problem, next(iter(plan.contenders.values()))))
+
+
+def _carry_on(plan: Plan, folder: RunFolder, display: TerminalProgress) -> Comparison:
+    from seatune.clusters.session import ray_session
+
+    comparison = Comparison(folder.path)
+    done = {tuple(event[key] for key in KEYS) for event in comparison.finished()}
+    waiting = [repeat for repeat in plan.all_repeats(folder) if repeat.key not in done]
+    display.note(f"Run: {folder.path}")
+    with closing(Journal(folder.journal)) as journal:
+        journal.record({"event": "start", "time": time.time()})
+        if waiting:
+            with _interruptible(folder), display, ray_session(), closing(_outcomes(plan, waiting)) as outcomes:
+                began = time.monotonic()
+                for count, (repeat, outcome) in enumerate(outcomes, 1):
+                    journal.record(_event(repeat, outcome))
+                    if outcome["error"]:
+                        display.failure(" / ".join(map(str, repeat.key)), outcome["error"])
+                    left = (time.monotonic() - began) / count * (len(waiting) - count)
+                    display.update(Standing(len(done) + count, len(done) + len(waiting), left, "repeats"))
+        results = _publish(comparison, folder)
+        failed = bool(results.best.isna().all())
+        journal.record({"event": "end", "status": "failed" if failed else "finished", "time": time.time()})
+    if failed:
+        raise SearchFailed(f"no repeat gave a result: {results.error[0]}")
+    return comparison
+
+
+@contextmanager
+def _interruptible(folder: RunFolder) -> Iterator[None]:
+    """Names the run in the interrupt, as a search does. Ray turns SIGTERM into an exit."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise KeyboardInterrupt(folder.path) from None
+
+
+def _event(repeat: Repeat, outcome: Mapping[str, Any]) -> dict[str, Any]:
+    best, optimum, sign = outcome["best"], repeat.problem.optimum, -1 if repeat.problem.mode == "max" else 1
+    regret = None if best is None or optimum is None else sign * (best - optimum)
+    names = dict(zip(KEYS, repeat.key, strict=True))
+    return {"event": "repeat", **names, "seed": repeat.settings.seed, "regret": regret, **outcome}
+
+
+def _outcomes(plan: Plan, repeats: list[Repeat]) -> Generator[tuple[Repeat, dict[str, Any]], None, None]:
+    """A cheap problem's repeat is one task. A spec's repeat is a search of its own, which has the whole cluster."""
+    from seatune.clusters.tasks import run_tasks
+
+    cheap = [repeat for repeat in repeats if repeat.problem.kind != "spec"]
+    calls = (pickled(partial(run_repeat, repeat.problem, repeat.settings, plan.in_flight)) for repeat in cheap)
+    with closing(run_tasks(calls, *placement(plan.resources, 0))) as answers:
+        for index, outcome in answers:
+            if isinstance(outcome, BaseException):
+                problem, algorithm, _ = cheap[index].key
+                raise SearchFailed(f"{algorithm} broke down on {problem}: {describe(outcome)}") from outcome
+            yield cheap[index], outcome
+    for repeat in repeats:
+        if repeat.problem.kind == "spec":
+            yield repeat, _search_outcome(repeat)
+
+
+def _search_spec(problem: Problem, settings: SearchSpec) -> tuple[Spec, Path]:
+    """The problem's spec under a contender's settings. A time limit or a head start would make budgets unequal."""
+    spec = validated(Spec, problem.source["spec"])
+    spec.search = settings.model_copy(update=spec.search.model_dump(include={"metric", "mode", "workers"}))
+    return spec, Path(problem.source["folder"])
+
+
+def _search_outcome(repeat: Repeat) -> dict[str, Any]:
+    folder = RunFolder(repeat.folder)
+    if folder.manifest_file.exists():
+        resume_search(folder, progress=False)
+    else:
+        run_search(*_search_spec(repeat.problem, repeat.settings), folder, progress=False)
+    run = Run(folder.path)
+    history, summary = run.history(), run.summary()
+    if summary["reason"] == INTERRUPTED:
+        raise KeyboardInterrupt
+    outcome = outcome_of(history, repeat.problem, list(accumulate(one.seconds for one in history.trials.values())))
+    test = summary["test"]["model"] if summary["test"] else {}
+    return outcome | {"test": {f"test.{target}.rmse": scores["rmse"] for target, scores in test.items()}}
+
+
+def _publish(comparison: Comparison, folder: RunFolder) -> pd.DataFrame:
+    from seatune.dashboards.figures import write_figures
+    from seatune.dashboards.standings import comparison_tables
+    from seatune.dashboards.tables import write_tables
+    from seatune.platform.ranking import analyse
+
+    results, curves = comparison.results, comparison.curves
+    for name, frame in ("results", results), ("curves", curves):
+        with replacing(folder.path / f"{name}.parquet") as file:
+            frame.to_parquet(file, index=False)
+    statistics = analyse(results, curves, comparison.problems, comparison.algorithms)
+    write_json(folder.statistics, statistics)
+    write_tables(comparison_tables(statistics), folder.path / "tables")
+    write_figures(curves, comparison.problems, statistics, folder.path / "figures")
+    return results
