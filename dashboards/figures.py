@@ -79,8 +79,8 @@ def _band(panel: Axes, curves: pd.DataFrame, axis: str, index: int) -> None:
     )
     if axis == "evaluations":
         grid = np.unique(curves.evaluations)
-    else:  # from when every repeat has begun to when the last has ended
-        grid = np.geomspace(max(positions[:, 0].max(), 1e-6), max(positions[:, -1].max(), 1e-6), 100)
+    else:  # from when three quarters of the repeats have a result to when the last has ended
+        grid = np.geomspace(max(np.quantile(positions[:, 0], 0.75), 1e-6), max(positions[:, -1].max(), 1e-6), 100)
         reached = [np.searchsorted(times, grid * (1 + 1e-9), side="right") - 1 for times in positions]
         values = np.take_along_axis(values, np.array(reached).clip(0), axis=1)
     low, middle, high = np.quantile(values, [0.25, 0.5, 0.75], axis=0)

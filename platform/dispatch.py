@@ -211,4 +211,4 @@ def _catching_signals(dispatcher: Dispatcher) -> Iterator[None]:
         yield
     finally:
         for number, handler in zip(numbers, earlier, strict=True):
-            signal.signal(number, handler)
+            signal.signal(number, handler or signal.SIG_DFL)

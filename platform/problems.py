@@ -34,6 +34,7 @@ class Problem:
         if self.kind == "cec2017":
             return lambda params: self.at_points(np.array([list(params.values())]) / CEC_BOUND)[0]
         if self.kind == "table":
+            _table(self.source["name"])  # loaded now, so that no algorithm is charged the time
             rng = random.Random(seed)
             return (lambda params: rng.choice(self._recorded(params))) if self.source["noise"] else self.true_value
         return load_reference(self.source, "objective")

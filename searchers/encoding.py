@@ -25,6 +25,7 @@ class Encoding:
             owners += [axis] * (self._levels[axis][2].shape[1] if axis in self._levels else 1)
         self.owners = np.array(owners, dtype=np.intp)
         """The dimension that each feature belongs to."""
+        self.ordered = np.array([not isinstance(one, Choice) or bool(one.numbers) for one in space.dimensions])
         self.discrete = np.array([axis in self._levels for axis in range(len(space))], dtype=bool)
 
     def __call__(self, points: Array) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ from seatune.searchers.space import Array, Space
 from seatune.searchers.surrogate import GaussianProcess
 
 OPENING, OPENING_REACH = 6, 0.7
-"""The first trials spread over the inner part of the box: the ends of a range are seldom its best values."""
+"""The first trials spread over the inner part of each ordered range: its ends are seldom its best values."""
 BEST_KEPT, LATEST_KEPT, PENDING_KEPT = 50, 50, 32
 MOST_PICKS = 48
 REFINEMENTS = 3
@@ -53,7 +53,8 @@ class Guided(ISAO):
     def start(self) -> Array:
         """A Latin hypercube."""
         strata = self.rng.permuted(np.tile(np.arange(OPENING), (len(self.space), 1)), axis=1).T
-        return self._encode(OPENING_REACH * (2 * (strata + self.rng.random(strata.shape)) / OPENING - 1))[0]
+        reach = np.where(self._encode.ordered, OPENING_REACH, 1)
+        return self._encode(reach * (2 * (strata + self.rng.random(strata.shape)) / OPENING - 1))[0]
 
     def ask(self, count: int = 1) -> Proposals:
         proposals = super().ask(count)
@@ -73,7 +74,8 @@ class Guided(ISAO):
         self.replace_worst(points, losses)
 
     def move(self, members: Members) -> Array:
-        if self.finished - self._record_at > PATIENCE:
+        others_out = self._asked - self.finished + len(members) - 1  # with many out, 100 results are but one round
+        if self.finished - self._record_at > PATIENCE + 4 * others_out:
             self._restart()
         if self._record == np.inf or self.finished < self._opening_ends:
             return self.uniform(len(members))

@@ -83,6 +83,13 @@ def test_it_is_far_ahead_of_isao_on_a_mixed_conditional_space(workers):
     assert typical(Guided) < typical(ISAO) / 10
 
 
+def test_the_opening_favours_no_category():
+    space = parse_space({"kind": {"choice": list("abcdef")}, "x": {"float": [-1, 1]}})
+    opening = drive(Search(space, Guided, budget=6, seed=0), lambda params: 0)
+    assert sorted(params["kind"] for params in opening) == list("abcdef")
+    assert max(abs(params["x"]) for params in opening) <= 0.7
+
+
 def test_its_work_is_bounded_as_trials_pile_up(monkeypatch):
     sizes, tune = [], GaussianProcess.tune
     monkeypatch.setattr(GaussianProcess, "tune", lambda self, x, y: (sizes.append(len(y)), tune(self, x, y)))
