@@ -1,0 +1,39 @@
+"""Runs and models as version 0.1.0 stored them, made from simulated data. These files must never be regenerated."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import seatune
+from seatune.platform.stored_data import open_dataset
+from seatune.trainables import Forecaster, score
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "released" / "format1", tmp_path / "format1")
+
+
+def test_a_search_opens_scores_the_same_and_goes_on(stored, cluster):
+    run = seatune.load(stored / "search")
+    before, test = run.trials, run.summary()["test"]
+    assert score(run.model, open_dataset(run.path / "data.parquet"), "test")["loss"] == pytest.approx(
+        test["loss"], rel=1e-4
+    )
+    after = seatune.resume(run, trials=10, progress=False).trials
+    assert (len(after), after.loss[:8].tolist()) == (10, before.loss.tolist())
+
+
+@pytest.mark.parametrize("name", ["bitca", "mlssvr"])
+def test_a_model_scores_the_same(name, stored):
+    model, data = Forecaster.load(stored / f"{name}.safetensors"), open_dataset(stored / "search" / "data.parquet")
+    expected = json.loads((stored / "losses.json").read_text())[name]
+    assert score(model, data, "validation")["loss"]["model"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_comparison_gives_the_same_statistics(stored):
+    before = seatune.load(stored / "compare").summary()["results"]
+    after = seatune.resume(stored / "compare", progress=False).summary()["results"]
+    assert [row["mean"] for row in after] == pytest.approx([row["mean"] for row in before])
