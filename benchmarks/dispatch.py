@@ -1,11 +1,12 @@
 """An objective that does nothing: `seatune.search` against stock Tune with reused actors, one trial a core.
 
-Both run on the same private Ray, and both times include starting the workers. seatune runs its default algorithm,
-with its synced journal and TensorBoard files; stock Tune draws at random, with its default loggers.
+Both run on the same private Ray, and both times include starting the workers. seatune writes its synced
+journal and TensorBoard files; stock Tune draws at random, with its default loggers.
 """
 
 import tempfile
 import time
+from functools import partial
 
 import ray
 from ray import tune
@@ -34,8 +35,12 @@ def stock(trials, folder):
     return len(results) - len(results.errors)
 
 
-def ours(trials, folder):
-    spec = {"objective": lambda params: params["a"], "space": SPACE, "search": {"trials": trials}}
+def ours(algorithm, trials, folder):
+    spec = {
+        "objective": lambda params: params["a"],
+        "space": SPACE,
+        "search": {"algorithm": algorithm, "trials": trials},
+    }
     return seatune.search(spec, folder, progress=False).summary()["trials"]["complete"]
 
 
@@ -47,14 +52,14 @@ def rate(contender, trials):
 
 
 def main():
+    contenders = stock, partial(ours, "guided"), partial(ours, "isao")
     with ray_session():
-        rate(stock, 4), rate(ours, 4)  # imports and caches
-        rates = {trials: (rate(stock, trials), rate(ours, trials)) for trials in (200, 1000, 3000)}
-        alone = rate(ours, 30_000)
-    heading("Trials a second", "Trials", "Stock Tune", "seatune", "Ratio")
-    for trials, (theirs, own) in rates.items():
-        row(trials, f"{theirs:.1f}", f"{own:.0f}", f"{own / theirs:.1f}×")
-    row(30_000, "not run", f"{alone:.0f}", "")
+        for contender in contenders:
+            rate(contender, 12)  # imports and caches
+        rates = {trials: [rate(contender, trials) for contender in contenders] for trials in (200, 1000, 5000)}
+    heading("Trials a second", "Trials", "Stock Tune", "seatune, guided", "seatune, ISAO")
+    for trials, (theirs, *own) in rates.items():
+        row(trials, f"{theirs:.0f}", *(f"{one:.0f} ({one / theirs:.1f}×)" for one in own))
 
 
 if __name__ == "__main__":
