@@ -77,7 +77,8 @@ def test_pruned_trials_stop_clean_up_and_never_win(mode, tmp_path):
         finally:
             (tmp_path / f"closed-{trial.seed}").write_text(str(trial.checkpoint_dir))
 
-    run = search(objective, tmp_path / "run", mode=mode, trials=40)
+    # What a learning optimizer suggests, and so how much there is to prune, depends on the order of results.
+    run = search(objective, tmp_path / "run", mode=mode, trials=40, algorithm="random")
     trials = run.trials
     assert set(trials.epochs[trials.status == "pruned"]) <= {1, 3}
     assert set(trials.epochs[trials.status == "complete"]) == {9}
