@@ -11,7 +11,7 @@ from ray._private import ray_constants
 from ray._private.node import Node
 from ray._private.resource_and_label_spec import ResourceAndLabelSpec
 
-from seatune.clusters.resources import allowed_cpus
+from seatune.clusters.resources import Request, allowed_cpus, choose_request, count_slots
 from seatune.errors import InputError
 
 PRIVATE_SETTINGS = {
@@ -26,6 +26,13 @@ def nodes() -> list[dict[str, float]]:
         return [node["Resources"] for node in ray.nodes() if node["Alive"]]
     found = ResourceAndLabelSpec().resolve(is_head=True, node_ip_address="127.0.0.1")
     return [{"CPU": min(found.num_cpus or 1, allowed_cpus()), "GPU": found.num_gpus or 0}]
+
+
+def placement(cpus: float, gpus: float | None, usual_gpus: float) -> tuple[Request, int]:
+    """What each worker asks for, and how many fit."""
+    cluster = nodes()
+    request = choose_request(cluster, cpus, gpus, usual_gpus)
+    return request, count_slots(cluster, request)
 
 
 @contextmanager

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from seatune.errors import InputError, nearest
-from seatune.platform.references import anchored, borrowed
-from seatune.platform.run import Run
+from seatune.platform.run import Run, open_search
 from seatune.platform.spec import SearchSpec, as_recorded
+from seatune.references import anchored, borrowed
 from seatune.searchers.catalog import ALGORITHMS, RIVALS
 from seatune.searchers.optimizer import Optimizer
 from seatune.searchers.search import Search
@@ -73,7 +73,7 @@ def settle(settings: SearchSpec, space: Mapping[str, Any], folder: Path) -> Sear
     first = as_recorded(settings.first, "search.first")
     if settings.start_from:
         count = min(CARRIED_OVER, (settings.trials + 1) // 2)
-        first += _best_that_fit(Run(folder / Path(settings.start_from).expanduser()), space, count)
+        first += _best_that_fit(open_search(folder / Path(settings.start_from).expanduser()), space, count)
     changes = {"first": first, "options": as_recorded(settings.options, "search.options"), "start_from": None}
     return settings.model_copy(update=changes | {"algorithm": anchored(settings.algorithm, folder)})
 

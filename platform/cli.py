@@ -14,11 +14,15 @@ from seatune.dashboards.summary import render_summary, score_lines
 from seatune.dashboards.text import printable
 from seatune.errors import InputError, SearchFailed
 from seatune.platform.comparison import Comparison
-from seatune.platform.run import Run
+from seatune.platform.run import Run, open_search
 
 PATH = click.Path(path_type=Path)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 address = click.option("--address", help="A Ray cluster to join. By default seatune starts a private Ray.")
+model = click.option(
+    "--model", default="model", metavar="NAME", help="linear, persistence, dead_reckoning, or one of several models."
+)
+free_run = click.option("--free-run", is_flag=True, help="Run on the model's own output, from the controls alone.")
 quiet = click.option("--quiet", is_flag=True, help="Show no progress.")
 
 
@@ -92,21 +96,29 @@ def show(run: Path, as_json: bool) -> None:
 @click.argument("run", type=PATH)
 @click.argument("files", nargs=-1, required=True, type=PATH)
 @click.option("--out", type=PATH, help="A .csv or .parquet file. By default, CSV on standard output.")
-@click.option("--model", type=click.Choice(["model", "linear", "persistence"]), default="model", help="Use a baseline.")
-def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str) -> None:
+@model
+@free_run
+@click.option(
+    "--interval",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0.9,
+    show_default=True,
+    help="The share of values that intervals should cover; 0 for none.",
+)
+def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str, free_run: bool, interval: float) -> None:
     """Forecast FILES with the best model of RUN, in original units."""
-    opened = Run(run)
+    opened = open_search(run)
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"--out must end in .csv or .parquet; got {out}")
 
     from seatune.dashboards.tables import as_csv
-    from seatune.platform.prediction import write_table
+    from seatune.platform.forecast_table import write_table
     from seatune.platform.tables import find_files
 
     inputs = [path for pattern in files for path in find_files(str(pattern), Path.cwd())]
-    if out and out.exists() and any(map(out.samefile, [*inputs, *opened.path.glob("[dt]*.parquet")])):
+    if out and out.exists() and any(map(out.samefile, [*inputs, *opened.path.rglob("[dt]*.parquet")])):
         raise InputError(f"--out would overwrite {out}, which is an input; choose another name")
-    forecasts = opened.predict(*inputs, model=model)
+    forecasts = opened.predict(*inputs, model=model, free_run=free_run, interval=interval)
     if out is None:
         click.echo(as_csv(forecasts), nl=False)
     else:
@@ -117,11 +129,26 @@ def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str) ->
 @cli.command()
 @click.argument("run", type=PATH)
 @click.argument("files", nargs=-1, required=True, type=PATH)
+@model
+@free_run
+@click.option("--rollout", metavar="LENGTH", help="Score many free runs of this length: rows, or a duration (60s).")
 @as_json
-def evaluate(run: Path, files: tuple[Path, ...], as_json: bool) -> None:
-    """Score the best model of RUN and both baselines on FILES."""
-    scores = Run(run).evaluate(*files)
+def evaluate(
+    run: Path, files: tuple[Path, ...], model: str, free_run: bool, rollout: str | None, as_json: bool
+) -> None:
+    """Score the best model of RUN and the baselines on FILES."""
+    length = int(rollout) if rollout and rollout.isdecimal() else rollout
+    scores = open_search(run).evaluate(*files, model=model, free_run=free_run, rollout=length)
     click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(score_lines(scores, "Scores")))
+
+
+@cli.command()
+@click.argument("run", type=PATH)
+@click.option("--out", type=PATH, required=True, help="The .onnx file to write.")
+@model
+def export(run: Path, out: Path, model: str) -> None:
+    """Write the best model of RUN as ONNX, with its scaling inside."""
+    click.echo(printable(f"Wrote {open_search(run).export(out, model=model)}"), err=True)
 
 
 @cli.group()
@@ -149,7 +176,8 @@ def _print_run(run: Run | Comparison, as_json: bool) -> None:
         return
     lines = [f"Results:     {run.path}"]
     if isinstance(run, Run):
-        lines.append(f"TensorBoard: tensorboard --logdir {shlex.quote(str(run.path / 'tensorboard'))}")
+        board = "models" if "models" in summary else "tensorboard"
+        lines.append(f"TensorBoard: tensorboard --logdir {shlex.quote(str(run.path / board))}")
     if summary["status"] == "stopped":
         lines.append(f"To go on:    seatune resume {shlex.quote(str(run.path))}")
     render = render_summary if isinstance(run, Run) else render_comparison

@@ -21,11 +21,11 @@ from seatune.platform.history import INTERRUPTED
 from seatune.platform.journal import Journal
 from seatune.platform.objectives import check_objective
 from seatune.platform.problems import Problem, problems_of
-from seatune.platform.references import anchored, describe, described, pickled
 from seatune.platform.repeats import outcome_of, run_repeat
 from seatune.platform.run import Run
-from seatune.platform.search import check_search, placement, resume_search, run_search
+from seatune.platform.search import check_search, join, resume_search, run_search
 from seatune.platform.spec import Resources, SearchSpec, Spec, read_spec, validated
+from seatune.references import anchored, describe, described, pickled
 
 
 class Repeat(NamedTuple):
@@ -123,7 +123,7 @@ def _settings(entry: ContenderSpec, section: CompareSection, folder: Path) -> Se
 
 
 def _preflight(plan: Plan, address: str | None, stack: ExitStack) -> None:
-    from seatune.clusters.session import ray_session
+    from seatune.clusters.session import placement
 
     for problem in plan.problems:
         for settings in plan.contenders.values():
@@ -131,9 +131,8 @@ def _preflight(plan: Plan, address: str | None, stack: ExitStack) -> None:
         if problem.kind == "objective":
             check_objective(problem.source)
     pickled(plan)
-    if address:
-        stack.enter_context(ray_session(address))
-    placement(plan.resources, 0)
+    join(address, stack)
+    placement(plan.resources.cpus, plan.resources.gpus, 0)
     for problem in plan.problems:
         if problem.kind == "spec":
             check_search(*_search_spec(problem, next(iter(plan.contenders.values()))))
@@ -183,11 +182,12 @@ def _event(repeat: Repeat, outcome: Mapping[str, Any]) -> dict[str, Any]:
 
 def _outcomes(plan: Plan, repeats: list[Repeat]) -> Generator[tuple[Repeat, dict[str, Any]], None, None]:
     """A cheap problem's repeat is one task. A spec's repeat is a search of its own, which has the whole cluster."""
+    from seatune.clusters.session import placement
     from seatune.clusters.tasks import run_tasks
 
     cheap = [repeat for repeat in repeats if repeat.problem.kind != "spec"]
     calls = (pickled(partial(run_repeat, repeat.problem, repeat.settings, plan.in_flight)) for repeat in cheap)
-    with closing(run_tasks(calls, *placement(plan.resources, 0))) as answers:
+    with closing(run_tasks(calls, *placement(plan.resources.cpus, plan.resources.gpus, 0))) as answers:
         for index, outcome in answers:
             if isinstance(outcome, BaseException):
                 problem, algorithm, _ = cheap[index].key
@@ -201,7 +201,9 @@ def _outcomes(plan: Plan, repeats: list[Repeat]) -> Generator[tuple[Repeat, dict
 def _search_spec(problem: Problem, settings: SearchSpec) -> tuple[Spec, Path]:
     """The problem's spec under a contender's settings. A time limit or a head start would make budgets unequal."""
     spec = validated(Spec, problem.source["spec"])
-    spec.search = settings.model_copy(update=spec.search.model_dump(include={"metric", "mode", "workers"}))
+    spec.search = settings.model_copy(
+        update=spec.search.model_dump(include={"metric", "rollout", "folds", "mode", "workers"})
+    )
     return spec, Path(problem.source["folder"])
 
 

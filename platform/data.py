@@ -2,10 +2,9 @@
 
 import hashlib
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from seatune.errors import InputError
-from seatune.platform.recordings import Recording, check_spacing, recordings_of, source_columns, usual_step
+from seatune.platform.layout import plain_name
+from seatune.platform.recordings import Recording, recordings_of, source_columns
+from seatune.platform.sampling import Sampling, seconds
 from seatune.platform.spec import DataSpec, validated
 from seatune.platform.tables import find_files, read_table
-from seatune.trainables.dataset import SPLITS, Dataset, Series, Task
+from seatune.trainables.dataset import SPLITS, Dataset, Series, Task, deal
 
 PERIODS = {"degrees": 360.0, "radians": 2 * math.pi}
 FEWEST_SAMPLES = {"train": 2, "validation": 1, "test": 1}
@@ -40,12 +41,12 @@ class Reader:
     notes: list[str] = field(default_factory=list)
     sources: list[dict[str, Any]] = field(default_factory=list)
 
-    def read(self, sources: Sequence[Any], role: str) -> list[Recording]:
+    def read(self, sources: Sequence[Any], role: str, needed: Sequence[str] | None = None) -> list[Recording]:
         found = []
         for name, source in self._expand(sources, role):
             wanted = source_columns(self.spec)
             frame = read_table(source, name, wanted, columns=self.spec.columns, encoding=self.spec.encoding)
-            recordings = recordings_of(frame, name, self.spec, self.notes)
+            recordings = recordings_of(frame, name, self.spec, self.notes, self.spec.used if needed is None else needed)
             checksum = hashlib.sha256()
             for recording in recordings:
                 checksum.update(recording.values.data)
@@ -66,87 +67,133 @@ class Reader:
 def load_data(section: Mapping[str, Any]) -> Dataset:
     """A spec's `data` section as a dataset, for `seatune.trainables.trainable`."""
     spec = validated(DataSpec, section, "data")
-    return read_dataset(spec, Path.cwd(), spec.window, spec.window)[0]
+    return with_windows(*read_dataset(spec, Path.cwd()), spec, spec.window, spec.window)[0]
 
 
-def read_dataset(spec: DataSpec, folder: Path, window: int, longest_window: int) -> tuple[Dataset, dict[str, Any]]:
-    """The dataset, and the facts about it that a run records."""
+def read_dataset(spec: DataSpec, folder: Path) -> tuple[Dataset, dict[str, Any]]:
+    """The dataset, and the facts about it that a run records. `with_windows` completes both."""
     reader = Reader(spec, folder)
-    if spec.files:
-        recordings = reader.read(spec.files, "files")
-        parts = (
-            _split_by_series(recordings, spec.split)
-            if spec.split_by == "series"
-            else _split_by_time(recordings, spec.split)
-        )
-        splits = [split for split, share in zip(SPLITS, spec.split, strict=False) if share]
-    else:
-        parts = [Part(one, split) for split in SPLITS for one in reader.read(getattr(spec, split), split)]
-        recordings, splits = ([part.recording for part in parts], [split for split in SPLITS if getattr(spec, split)])
+    groups = {role: reader.read(getattr(spec, role), role) for role in ("files", *SPLITS) if getattr(spec, role)}
     _refuse_copies(reader.sources)
+    sampling = Sampling.of(groups.get("train") or groups["files"], spec)
+    groups = {role: sampling.checked(recordings, reader.notes) for role, recordings in groups.items()}
+    if spec.files:
+        parts = _split(groups["files"], spec, sampling, reader.notes)
+    else:
+        parts = [Part(recording, split) for split, recordings in groups.items() for recording in recordings]
+        _note_shared_ships(groups, spec, reader.notes)
+    if sampling.uneven and not spec.position:
+        reader.notes.append("rows are unevenly spaced, so time steps and lead times are inputs")
 
-    step = usual_step([part.recording for part in parts if part.split == "train"] or recordings)
-    for recording in recordings:
-        check_spacing(recording, step, reader.notes)
-    periods = {name: PERIODS[unit] for name, unit in spec.angles.items()}
-    task = Task(spec.targets, spec.controls, spec.covariates, _horizons(spec, step), periods)
-    data, _ = assemble(task, parts, step, window, longest_window)
-
-    share_of = dict(zip(SPLITS, spec.split, strict=False)) if spec.files and spec.split_by == "time" else {}
-    samples = {split: count_samples(data, split, reader.notes, share_of.get(split)) for split in splits}
-    _refuse_constant_targets(data, "validation")
-    _refuse_constant_targets(data, "train")
-    lowest = np.min([data.values[series.start : series.stop].min(axis=0) for series in data.of("train")], axis=0)
+    task = _task(spec, sampling)
+    data, _ = assemble(task, parts, sampling, spec.window)
+    lows = [data.values[series.start : series.stop].min(axis=0) for series in data.of("train")]
+    signed = {name for low in lows for name, value in zip(task.columns, low, strict=False) if value < 0}
     return data, {
         "rows": sum(source["rows"] for source in reader.sources),
-        "samples": samples,
-        "step": step,
-        "horizons": task.horizons,
-        "signed_angles": [name for name, low in zip(task.columns, lowest, strict=True) if name in periods and low < 0],
+        "step": sampling.step,
+        "max_gap": sampling.max_gap,
+        "horizons": task.horizon_names if task.in_seconds else task.horizons,
+        "signed_angles": [name for name in task.periods if name in signed or name in task.position],
         "notes": reader.notes,
         "sources": reader.sources,
     }
 
 
-def assemble(
-    task: Task, parts: Sequence[Part], step: float, window: int, longest_window: int
-) -> tuple[Dataset, list[Part]]:
+def with_windows(
+    data: Dataset, facts: Mapping[str, Any], spec: DataSpec, window: int, longest_span: int
+) -> tuple[Dataset, dict[str, Any]]:
+    """Refuses data that are too short for the longest window of any trial."""
+    data, notes = replace(data, window=window, longest_span=longest_span), list(facts["notes"])
+    shares = dict(zip(SPLITS, spec.split, strict=False))
+    splits = [split for split in SPLITS if (shares.get(split) if spec.files else getattr(spec, split))]
+    by_time = spec.files and {series.owner for series in data.of("train")} & {s.owner for s in data.of("validation")}
+    samples = {split: count_samples(data, split, notes, shares[split] if by_time else None) for split in splits}
+    _refuse_constant_targets(data, "validation")
+    _refuse_constant_targets(data, "train")
+    return data, {**facts, "samples": samples, "notes": notes}
+
+
+def assemble(task: Task, parts: Sequence[Part], sampling: Sampling, window: int) -> tuple[Dataset, list[Part]]:
     """The dataset, and where each of its series came from."""
     pieces = [
         Part(part.recording, part.split, *rows)
         for part in parts
-        for rows in part.recording.unbroken(step, part.start, part.stop)
+        for rows in sampling.unbroken(part.recording, part.start, part.stop)
     ]
     totals, seen = (Counter((piece.recording.name, piece.split) for piece in pieces), Counter[tuple[str, str]]())
-    blocks, series, start = [np.empty((0, len(task.columns)))], [], 0
+    blocks, series, start = [np.empty((0, len(task.columns) + task.uneven))], [], 0
     for recording, split, first, end in pieces:
-        key = recording.name, split
+        key, values = (recording.name, split), recording.values[first:end]
         seen[key] += 1
-        blocks.append(recording.values[first:end])
+        blocks.append(np.column_stack([values, recording.clock[first:end]]) if task.uneven else values)
         name = recording.name if totals[key] == 1 else f"{recording.name} #{seen[key]}"
-        series.append(Series(name, split, start, start + len(blocks[-1])))
-        start = series[-1].stop
-    return Dataset(task, np.concatenate(blocks), series, window, longest_window), pieces
+        series.append(Series(name, split, start, start + len(values), recording.owner))
+        start += len(values)
+    return Dataset(task, np.concatenate(blocks), series, window, window), pieces
 
 
 def count_samples(data: Dataset, split: str, notes: list[str], share: float | None = None) -> int:
     """Refuses a split that has too few. `share` is the split's share of each recording, if it is cut by time."""
-    reach = data.longest_window + max(data.task.horizons)
+    task, samples = data.task, len(data.origins(data.of(split), data.longest_span))
+    reach = data.longest_span + (1 if task.in_seconds else max(task.horizons))
     lengths = [(series.stop - series.start, series.name) for series in data.of(split)]
-    samples = sum(max(length - reach + 1, 0) for length, _ in lengths)
     if samples < FEWEST_SAMPLES[split]:
-        needed = reach + FEWEST_SAMPLES[split] - 1
-        longest, name = max(lengths, default=(0, "none"))
+        needed, (longest, name) = reach + FEWEST_SAMPLES[split] - 1, max(lengths, default=(0, "none"))
+        if longest >= needed:
+            raise InputError(
+                f"no series of the {split} data has a row about {task.horizon_names[-1]} after a whole window; "
+                "choose another data.horizon, or raise data.max_gap"
+            )
         in_all = f", so about {math.ceil(needed / share):,} rows in all" if share else ""
         raise InputError(
-            f"too few rows: the {split} data need {needed:,} unbroken rows for a window of {data.longest_window} and "
-            f"a horizon of {max(data.task.horizons)}{in_all}, but the longest series ({name}) has {longest:,}"
+            f"too few rows: the {split} data need {needed:,} unbroken rows for a window of {data.longest_span} rows and "
+            f"a horizon of {task.horizon_names[-1]}{in_all}, but the longest series ({name}) has {longest:,}"
         )
     if short := [name for length, name in lengths if length < reach]:
         notes.append(
             f"{len(short):,} {split} series have under {reach} rows and give no sample, the first being {short[0]}"
         )
     return samples
+
+
+def _task(spec: DataSpec, sampling: Sampling) -> Task:
+    periods = {name: PERIODS[unit] for name, unit in spec.angles.items()} | dict.fromkeys(spec.position[:1], 360.0)
+    in_seconds = sampling.uneven and any(isinstance(horizon, str) for horizon in spec.horizon)
+    if in_seconds and not all(isinstance(horizon, str) for horizon in spec.horizon):
+        raise InputError("data.horizon: on unevenly spaced rows, give either numbers of rows or durations, not both")
+    lengths = [seconds(horizon, "data.horizon") for horizon in spec.horizon] if in_seconds else []
+    horizons = [int(length) if length % 1 == 0 else length for length in lengths] or [
+        sampling.rows(horizon, "data.horizon", bool(spec.time)) for horizon in spec.horizon
+    ]
+    sideless = all(name in periods or plain_name(name) in ("sog", "speed") for name in spec.used[2:])
+    return Task(
+        *(spec.targets, spec.controls, spec.covariates, sorted(set(horizons)), periods),
+        uneven=sampling.uneven,
+        in_seconds=in_seconds,
+        position=spec.position,
+        symmetric=bool(spec.position) and sideless,
+    )
+
+
+def _split(recordings: Sequence[Recording], spec: DataSpec, sampling: Sampling, notes: list[str]) -> list[Part]:
+    sizes = Counter[str]()
+    for recording in recordings if spec.position else ():
+        sizes[recording.owner] += sum(max(end - first - spec.window, 0) for first, end in sampling.unbroken(recording))
+    enough_ships = len(+sizes) >= sum(map(bool, spec.split))
+    if spec.split_by != "time" and enough_ships:
+        split_of = dict(zip(sizes, deal(list(sizes.values()), spec.split), strict=True))
+        return [Part(recording, SPLITS[split_of[recording.owner]]) for recording in recordings]
+    if spec.split_by is None and len(sizes) > 1:
+        notes.append("there are too few ships to keep apart, so each is split by time")
+    return (_split_by_series if spec.split_by == "series" else _split_by_time)(recordings, spec.split)
+
+
+def _note_shared_ships(groups: Mapping[str, Sequence[Recording]], spec: DataSpec, notes: list[str]) -> None:
+    trained = {recording.owner for recording in groups["train"]}
+    for split in SPLITS[1:] if spec.position else ():
+        if shared := trained & {recording.owner for recording in groups.get(split, ())}:
+            notes.append(f"{len(shared):,} ships of the {split} data are in the training data too")
 
 
 def _bounds(count: int, shares: Sequence[float]) -> list[int]:
@@ -170,25 +217,6 @@ def _split_by_series(recordings: Sequence[Recording], shares: Sequence[float]) -
     return list(map(Part, recordings, splits))
 
 
-def _horizons(spec: DataSpec, step: float) -> list[int]:
-    def steps(horizon: int | str) -> int:
-        if isinstance(horizon, int):
-            return horizon
-        try:
-            count = pd.Timedelta(horizon).total_seconds() / step if re.search("[a-zA-Z]", horizon) else math.nan
-        except ValueError:
-            count = math.nan
-        if not spec.time or math.isnan(count):
-            raise InputError(
-                f"data.horizon: {horizon!r} is no number of steps; a duration such as 30min needs data.time"
-            )
-        if round(count) < 1 or abs(count - round(count)) > 0.02 * min(count, 10):
-            raise InputError(f"data.horizon: {horizon} is not a whole number of time steps of {step:g} s")
-        return round(count)
-
-    return sorted(set(map(steps, spec.horizon)))
-
-
 def _refuse_copies(sources: Sequence[Mapping[str, Any]]) -> None:
     first: dict[str, str] = {}
     for source in sources:
@@ -199,9 +227,9 @@ def _refuse_copies(sources: Sequence[Mapping[str, Any]]) -> None:
 
 def _refuse_constant_targets(data: Dataset, split: str) -> None:
     """The loss is relative to persistence's error, which must not be zero."""
-    origins = data.origins(data.of(split), data.longest_window)
+    origins = data.origins(data.of(split), data.longest_span)
+    ahead, together = data.rows_ahead(origins), len(data.task.position)
     for column, name in enumerate(data.task.targets):
-        values = data.values[:, column]
-        for horizon in data.task.horizons:
-            if (values[origins + horizon] == values[origins]).all():
-                raise InputError(f"the target {name!r} never changes in the {split} data; remove it from data.targets")
+        values = data.values[:, :together] if column < together else data.values[:, column]
+        if any((values[rows] == values[origins]).all() for rows in ahead.T):
+            raise InputError(f"the target {name!r} never changes in the {split} data; remove it from data.targets")

@@ -28,9 +28,9 @@ from seatune.platform.coordinator import Coordinator
 from seatune.platform.history import INTERRUPTED, OUT_OF_TIME
 from seatune.platform.messages import Report
 from seatune.platform.monitor import Monitor
-from seatune.platform.references import pickled
 from seatune.platform.spec import Spec
 from seatune.platform.worker import Worker
+from seatune.references import pickled
 from seatune.trainables.dataset import Dataset
 
 FAILED_STARTS_ALLOWED = 2

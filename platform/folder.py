@@ -103,6 +103,10 @@ class RunFolder:
         except OSError:  # a read-only copy
             return False
 
+    def member(self, index: int) -> "RunFolder":
+        """The run of one of several models."""
+        return RunFolder(self.path / "models" / str(index))
+
     def kept(self, trial: int) -> Path:
         """The folder of the best trial's files."""
         return self._best / str(trial)

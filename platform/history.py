@@ -90,7 +90,7 @@ class History:
         return f"{which} failed, {times} of them with: {reason}"
 
     def frame(self, names: Iterable[str]) -> "pd.DataFrame":
-        """A row a trial. A hyperparameter of mixed types is written as text, since Parquet needs one type."""
+        """A row a trial."""
         import pandas as pd
 
         trials = list(self.trials.values())
@@ -104,8 +104,15 @@ class History:
             "worker": pd.Series([trial.worker for trial in trials], dtype="string"),
         }
         for name in names:
-            values = [trial.params.get(name) for trial in trials]
-            if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
-                values = [None if value is None else str(value) for value in values]
-            columns[f"params.{name}"] = pd.Series(values)
+            columns[f"params.{name}"] = of_one_type([trial.params.get(name) for trial in trials])
         return pd.DataFrame(columns)
+
+
+def of_one_type(values: Iterable[Any]) -> "pd.Series":
+    """Values of mixed types become text, since Parquet needs one type."""
+    import pandas as pd
+
+    values = list(values)
+    if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
+        values = [None if value is None else str(value) for value in values]
+    return pd.Series(values)

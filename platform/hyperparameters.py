@@ -2,39 +2,68 @@
 
 from typing import Any
 
+from seatune.errors import InputError
 from seatune.platform.spec import Spec, as_recorded, validated
 from seatune.searchers.syntax import parse_space
+from seatune.trainables.dataset import span
 
 VALUES_CHECKED = 100
 
 
-def resolve_space(spec: Spec) -> dict[str, Any]:
-    """The spec's space or else the model's own, as the journal will hold it. A key under `model` prevails."""
+def resolve_space(spec: Spec, rollout: int | None = None) -> dict[str, Any]:
+    """The spec's space or else the model's own, as the journal will hold it. A key under `model` prevails.
+
+    The strides that suit a free run go by its `rollout`, which is known once the data are read.
+    """
     if spec.model is None:
         entries = as_recorded(spec.space, "space")
         parse_space(entries)
         return entries
 
     from seatune.trainables.catalog import find_model  # torch is not needed for an objective
+    from seatune.trainables.defaults import usual_space
 
+    assert spec.data
     model, fixed = find_model(spec.model.name), as_recorded(spec.model.model_extra, "model")
-    validated(model.Settings, fixed, "model")
-    entries = as_recorded(model.space if spec.space is None else spec.space, "space")
+    usual = usual_space(model, spec.search.metric, rollout)
+    if "window" in spec.data.model_fields_set:
+        usual.pop("window", None)
+    entries = as_recorded(usual if spec.space is None else spec.space, "space")
     entries |= {name: {"choice": [value]} for name, value in fixed.items() if name in entries}
-    for name, values in _extremes(entries).items():
+    extremes = _extremes(entries)
+    # A user's module may have arguments without a default, which only the space supplies.
+    required = {
+        name: v[0]
+        for name, v in extremes.items()
+        if getattr(model.Settings.model_fields.get(name), "is_required", bool)()
+    }
+    validated(model.Settings, required | fixed, "model")
+    for name, values in extremes.items():
         for value in values:
-            validated(model.Settings, fixed | {name: value}, "space")
+            validated(model.Settings, required | fixed | {name: value}, "space")
     return entries
 
 
-def windows(spec: Spec) -> tuple[int, int]:
-    """The window of a trial that does not search it, and the longest of any trial. The space must be resolved."""
+def windows(spec: Spec, usual_stride: int = 1) -> tuple[int, int]:
+    """The window of a trial that does not search it, and the most rows that any spans. The space must be resolved."""
     assert spec.data and spec.model and spec.space is not None
-    usual = int((spec.model.model_extra or {}).get("window") or spec.data.window)
-    searched = [int(window or usual) for window in _extremes(spec.space).get("window", [usual])]
-    conditional = isinstance(spec.space.get("window"), dict) and "when" in spec.space["window"]
-    longest = max([*searched, usual] if conditional else searched)
-    return usual, longest
+    fixed, extremes = spec.model.model_extra or {}, _extremes(spec.space)
+
+    def taken(name: str, usual: int) -> list[int]:
+        entry = spec.space.get(name) if spec.space else None
+        conditional = isinstance(entry, dict) and "when" in entry
+        return [int(value or usual) for value in extremes.get(name, [usual])] + [usual] * conditional
+
+    window = int(fixed.get("window") or spec.data.window)
+    if spec.data.position and min(taken("window", window)) < 2:
+        raise InputError("a track needs a window of 2 or more, to have a velocity")
+    return window, span(max(taken("window", window)), max(taken("stride", int(fixed.get("stride") or usual_stride))))
+
+
+def first_configuration(spec: Spec) -> dict[str, Any]:
+    """One that the space allows."""
+    assert spec.model and spec.space is not None
+    return {name: values[0] for name, values in _extremes(spec.space).items()} | (spec.model.model_extra or {})
 
 
 def _extremes(entries: dict[str, Any]) -> dict[str, list[Any]]:

@@ -7,12 +7,12 @@ from typing import Any
 from seatune.errors import InputError
 from seatune.platform.comparison import Comparison
 from seatune.platform.folder import RunFolder
-from seatune.platform.run import Run
+from seatune.platform.run import Run, open_search
 
 
 def load(path: str | os.PathLike) -> Run | Comparison:
     """Opens a run folder, wherever it has been moved."""
-    return Comparison(path) if RunFolder(path).manifest()["kind"] == Comparison.kind else Run(path)
+    return Comparison(path) if RunFolder(path).manifest()["kind"] == Comparison.kind else open_search(path)
 
 
 def resume(

@@ -44,7 +44,7 @@ def minimize(function: Callable[..., Any], space: Mapping[str, Any], **settings:
         settings: Any keys of a spec's `search`, such as `algorithm`, `trials`, `seed` and `mode`.
     """
     checked = settle(validated(SearchSpec, settings, "minimize"), space, Path.cwd())
-    if not space or checked.workers or checked.metric != "validation":
+    if not space or checked.workers or checked.scores_a_model:
         raise InputError("minimize needs a space, and takes neither workers nor metric; see seatune.search")
     store = Store()
     history = run_here(function, space, checked, store)

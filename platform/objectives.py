@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from seatune.errors import InputError
-from seatune.platform.references import borrowed
+from seatune.references import borrowed
 from seatune.searchers.search import Suggestion
 
 if TYPE_CHECKING:
@@ -78,14 +78,14 @@ class ModelAttempt:
         self._trainer, self._params = trainer, suggestion.params | fixed
 
     def losses(self) -> Generator[Any, None, None]:
-        training = self._trainer.start(self._params)
-        self._forecaster, self.epochs = training.forecaster, training.forecaster.model.epochs
-        yield from training.losses()
+        self._training = self._trainer.start(self._params)
+        self.epochs = self._training.epochs
+        yield from self._training.losses()
 
     def files(self) -> dict[str, bytes]:
         from seatune.trainables.forecaster import MODEL_FILE
 
-        return {MODEL_FILE: self._forecaster.to_bytes()}
+        return {MODEL_FILE: self._training.result().to_bytes()}
 
     def close(self) -> None:
         pass

@@ -1,7 +1,8 @@
 """Applies a run's model to other data."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,87 +10,128 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seatune.dashboards.tables import as_csv
 from seatune.dashboards.text import printable
 from seatune.errors import InputError, nearest
 from seatune.platform.data import Part, Reader, assemble, count_samples
-from seatune.platform.folder import replacing
-from seatune.platform.recordings import check_spacing
+from seatune.platform.forecast_table import ForecastTable
+from seatune.platform.recordings import Recording
+from seatune.platform.sampling import Sampling
+from seatune.platform.scoring import scores_of
 from seatune.platform.spec import DataSpec, validated
 from seatune.trainables.dataset import Dataset
-from seatune.trainables.forecaster import PREDICTORS, Forecaster
-from seatune.trainables.metrics import score
+from seatune.trainables.forecaster import Forecaster
+from seatune.trainables.free_run import Runs
+from seatune.trainables.intervals import margins
+from seatune.trainables.metrics import score_free_run
 from seatune.trainables.samples import Samples
 
 logger = logging.getLogger("seatune")
+HELD = "beyond the last row the controls keep their last value; to plan them, add rows that hold only time and controls"
 
 
 class Predictor:
-    def __init__(self, model: Forecaster, section: Mapping[str, Any], facts: Mapping[str, Any]) -> None:
-        self._model, self._spec, self._facts = model, validated(DataSpec, section), facts
+    def __init__(
+        self, model: Forecaster, name: str, manifest: Mapping[str, Any], own_data: Callable[[], Dataset]
+    ) -> None:
+        """`name` chooses the model itself or one of its baselines. `own_data` opens those that it was tuned on."""
+        if name not in model.predictors:
+            raise InputError(f"unknown model {name!r}; {nearest(name, model.predictors)}")
+        self.model, self.name, self._own_data = model, name, own_data
+        self._spec, self._search = validated(DataSpec, manifest["spec"]["data"]), manifest["spec"]["search"]
+        self._facts = facts = manifest["data"]
+        self._sampling = Sampling(facts["step"], model.task.uneven, facts["max_gap"])
 
-    def evaluate(self, sources: Sequence[Any]) -> dict[str, Any]:
-        return score(self._model, self._read(sources)[0], "test")
+    def evaluate(self, sources: Sequence[Any], free_run: bool, rollout: int | str | None) -> dict[str, Any]:
+        notes: list[str] = []
+        data = self._assemble(self._read(sources, notes, self._spec.used))[0]
+        count_samples(data, "test", notes)
+        _warn(notes)
+        if not free_run and rollout is None:
+            return scores_of(self.model, data, "test", self._search)
+        if isinstance(rollout, int) and rollout < 1:
+            raise InputError(f"rollout is a number of rows, 1 or more, or a duration such as 60s; got {rollout}")
+        rows = self._sampling.rows(rollout, "rollout", bool(self._spec.time), exact=False) if rollout else None
+        return score_free_run(self.model, data, "test", rows)
 
-    def predict(self, sources: Sequence[Any], predictor: str) -> pd.DataFrame:
-        if predictor not in PREDICTORS:
-            raise InputError(f"unknown model {predictor!r}; {nearest(predictor, PREDICTORS)}")
-        data, pieces = self._read(sources)
-        task, samples = data.task, Samples.of(data, "test", self._model.window)
-        forecasts = self._model.predict(samples, predictor)[0].numpy()
-        origins, horizons = samples.origins.numpy(), np.array(task.horizons)
-        for column, name in enumerate(task.targets):
-            if name in task.periods:
-                signed = name in self._facts["signed_angles"]
-                _fold(forecasts[..., column], data.values[:, column], origins, task.periods[name], signed)
+    def forecast(self, sources: Sequence[Any], interval: float | None) -> pd.DataFrame:
+        if interval and not 0 < interval < 1:
+            raise InputError(f"interval is the share of values to cover, between 0 and 1; got {interval}")
+        notes: list[str] = []
+        task, cut = self.model.task, self.model.cut
+        recordings = self._read(sources, notes, self._spec.used if task.uneven else task.controls)
+        data, pieces = self._assemble([self._extended(recording, notes) for recording in recordings])
+        origins = self._with_whole_window(data, data.origins(data.series, cut.span))
+        _warn(notes)
+        samples = Samples(data, origins, cut)
+        forecasts, ahead = self.model.predict(samples, self.name)[0].numpy(), data.rows_ahead(origins)
+        table = ForecastTable(data, pieces, self._spec.time, self._facts["signed_angles"])
+        margin = margins(self.model, self.name, self._own_data(), samples, interval).numpy() if interval else None
+        horizons = np.tile(task.horizon_names if task.in_seconds else task.horizons, len(origins))
+        return table.frame(origins.repeat(ahead.shape[1]), ahead.ravel(), horizons, forecasts, margin)
 
-        parts = [piece.recording.labels[piece.start : piece.stop] for piece in pieces]
-        labels, each = parts[0].append(parts[1:]), origins.repeat(len(horizons))
-        names = np.array([piece.recording.name for piece in pieces], dtype=object)
-        keys = {
-            "series": names[np.searchsorted([series.stop for series in data.series], each, side="right")],
-            "origin": labels[each],
-            "horizon": np.tile(horizons, len(origins)),
-        }
-        if len(set(names)) == 1:
-            del keys["series"]
-        own = {self._spec.time or _unused("row", task.targets): labels[(origins[:, None] + horizons).ravel()]}
-        own |= dict(zip(task.targets, forecasts.reshape(len(each), -1).T, strict=True))
-        return pd.DataFrame({_unused(key, list(own)): values for key, values in keys.items()} | own)
+    def free_run(self, sources: Sequence[Any]) -> pd.DataFrame:
+        """Over each stretch that has its controls, from its first whole window."""
+        notes: list[str] = []
+        data, pieces = self._assemble(self._read(sources, notes, self.model.task.controls))
+        origins = self._with_whole_window(data, data.origins(data.series, self.model.cut.span, horizons=False))
+        stops, first = np.unique(data.stops(origins), return_index=True)
+        runs = Runs(data, origins[first], stops - 1 - origins[first])
+        forecasts = runs.simulate(self.model, self.name).numpy()
+        run_of, rows = (indices.numpy() for indices in runs.covered())
+        table = ForecastTable(data, pieces, self._spec.time, self._facts["signed_angles"])
+        starts, lost = origins[first][run_of], np.isnan(forecasts).any(axis=1)
+        for run, at in zip(*np.unique(run_of[lost], return_index=True), strict=True):
+            name = table.names(origins[first][run : run + 1])[0]
+            notes.append(f"{name}: the free run diverged at {table.labels[rows[lost][at]]}; its later rows are empty")
+        _warn(notes)
+        return table.frame(starts, rows, rows - starts, forecasts, None)
 
-    def _read(self, sources: Sequence[Any]) -> tuple[Dataset, list[Part]]:
+    def _read(self, sources: Sequence[Any], notes: list[str], needed: Sequence[str]) -> list[Recording]:
         if not sources:
             raise InputError("give at least one file or DataFrame")
-        reader, step, window = Reader(self._spec, Path.cwd()), self._facts["step"], self._model.window
-        recordings = reader.read(sources, "given")
-        for recording in recordings:
-            check_spacing(recording, step, reader.notes)
-        data, pieces = assemble(self._model.task, [Part(one, "test") for one in recordings], step, window, window)
-        count_samples(data, "test", reader.notes)
-        for note in reader.notes:
-            logger.warning("%s", printable(note))
-        return data, pieces
+        return self._sampling.checked(Reader(self._spec, Path.cwd(), notes).read(sources, "given", needed), notes)
+
+    def _assemble(self, recordings: Sequence[Recording]) -> tuple[Dataset, list[Part]]:
+        parts = [Part(recording, "test") for recording in recordings]
+        return assemble(self.model.task, parts, self._sampling, self.model.cut.span)
+
+    def _with_whole_window(self, data: Dataset, origins: NDArray[np.int64]) -> NDArray[np.int64]:
+        lacking = np.concatenate([[0], np.cumsum(~np.isfinite(data.values).all(axis=1))])
+        whole = origins[lacking[origins + 1] == lacking[origins + 1 - self.model.cut.span]]
+        if not len(whole):
+            raise InputError(f"too few rows: a forecast needs {self.model.cut.span:,} unbroken ones with all values")
+        return whole
+
+    def _extended(self, recording: Recording, notes: list[str]) -> Recording:
+        """With empty rows at its end, so that its last measured row has every horizon ahead."""
+        task, step = self.model.task, self._sampling.step
+        measured = np.flatnonzero(np.isfinite(recording.values).all(axis=1))
+        if not len(measured) or not recording.complete[-1]:
+            return recording
+        wanted = measured[-1] + max(task.horizons) + 1 - len(recording.clock)
+        later = np.array(task.horizons, float) if task.in_seconds else step * np.arange(1, wanted + 1)
+        if not len(later):
+            return recording
+        values, controls = np.full((len(later), len(task.columns)), np.nan), self.model.features.controls
+        values[:, controls] = recording.values[-1, controls]
+        if task.controls and HELD not in notes:
+            notes.append(HELD)
+        last = recording.labels[-1]
+        labels = last + pd.to_timedelta(later, "s") if isinstance(last, pd.Timestamp | pd.Timedelta) else last + later
+        if pd.api.types.is_numeric_dtype(recording.labels):
+            whole = pd.api.types.is_integer_dtype(recording.labels) and not (later % 1).any()
+            labels = labels.astype(int) if whole else labels.round(9)
+        return replace(
+            recording,
+            values=np.concatenate([recording.values, values]),
+            labels=recording.labels.append(pd.Index(labels)),
+            clock=np.concatenate([recording.clock, recording.clock[-1] + later]),
+            complete=np.pad(recording.complete, (0, len(later)), constant_values=True),
+            jumps=np.pad(recording.jumps, (0, len(later))),
+            added=len(later),
+        )
 
 
-def _unused(name: str, taken: Sequence[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name
-
-
-def _fold(
-    forecasts: NDArray[np.float64], angles: NDArray[np.float64], origins: NDArray[np.int64], period: float, signed: bool
-) -> None:
-    """Brings forecasts into the range that the data have used up to each origin: ±half a turn, or one turn from 0."""
-    low, high = (extreme.accumulate(angles)[origins, None] for extreme in (np.minimum, np.maximum))
-    around_zero = (low >= -period / 2) & (high <= period / 2) & ((low < 0) | signed)
-    from_zero = ~around_zero & (low >= 0) & (high <= period)
-    forecasts -= period * (around_zero * np.round(forecasts / period) + from_zero * np.floor(forecasts / period))
-
-
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """As Parquet or CSV, by the file's ending."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        if path.suffix.lower() == ".parquet":
-            frame.to_parquet(file, index=False)
-        else:
-            file.write(as_csv(frame).encode())
+def _warn(notes: Sequence[str]) -> None:
+    for note in notes:
+        logger.warning("%s", printable(note))

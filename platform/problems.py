@@ -11,8 +11,9 @@ import numpy as np
 
 from seatune.errors import InputError, import_extra, nearest
 from seatune.platform.comparison_spec import ProblemSpec
-from seatune.platform.references import anchored, load_reference
+from seatune.platform.lineup import is_lineup
 from seatune.platform.spec import Spec, as_recorded, read_spec
+from seatune.references import anchored, load_reference
 from seatune.searchers.space import Array
 
 CEC_BOUND = 100.0
@@ -80,10 +81,14 @@ def problems_of(entry: ProblemSpec, folder: Path) -> list[Problem]:
     is_file = isinstance(entry.spec, str)
     given = as_recorded(entry.spec, "spec")
     spec, base = read_spec(folder / Path(given).expanduser() if is_file else given, {}, Spec)
-    spec.space = resolve_space(spec)
-    source = {"spec": spec.model_dump(mode="json"), "folder": str(base if is_file else folder)}
+    if is_lineup(spec):
+        raise InputError("compare: a problem's spec must name one model; list the spec once for each")
+    base = base if is_file else folder
+    source = {"spec": spec.model_dump(mode="json", exclude_unset=True), "folder": str(base)}
+    if spec.model:
+        spec.model.name = anchored(spec.model.name, base)
     label = entry.label or (Path(given).stem if is_file else "spec")
-    return [Problem(label, "spec", source, spec.space, spec.search.mode, None, entry.target)]
+    return [Problem(label, "spec", source, resolve_space(spec), spec.search.mode, None, entry.target)]
 
 
 @cache

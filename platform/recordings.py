@@ -1,42 +1,42 @@
-"""Checks a table's values and times, and finds where its rows run unbroken."""
+"""Turns a table into recordings: checked rows, in time order, for each value of `data.series`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from seatune.errors import InputError
-from seatune.platform.layout import MISSING
+from seatune.platform import ais
+from seatune.platform.cells import numbers, times
 from seatune.platform.spec import DataSpec
-
-GAP = 1.5
-"""A step this many times the usual one is a gap."""
-STEP_TOLERANCE = 0.05
 
 
 @dataclass
 class Recording:
-    """A file, or its rows with one value of `data.series`: in time order, and with no missing values."""
+    """A file, or its rows with one value of `data.series`."""
 
     name: str
+    source: str
+    owner: str
+    """That value, so that a ship is the same ship in every file."""
     values: NDArray[np.float64]
     labels: pd.Index
     """Each row's time as the file gives it, or its number if there is no time."""
     clock: NDArray[np.float64]
     """The same as numbers; seconds, for dates."""
     complete: NDArray[np.bool_]
+    """Whether a row has all the values that are needed."""
+    jumps: NDArray[np.bool_]
+    """Whether a row does not follow from the one before, however near in time."""
+    added: int = 0
+    """The rows at its end that are there only to be forecast. They never follow a gap."""
 
-    def unbroken(self, step: float, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, int]]:
-        """The runs of complete rows without a gap, among these rows."""
-        clock, complete = self.clock[start:stop], self.complete[start:stop]
-        breaks = np.flatnonzero((np.diff(clock) >= GAP * step) | (complete[1:] != complete[:-1])) + 1
-        for first, end in pairwise([0, *breaks.tolist(), len(clock)]):
-            if end > first and complete[first]:
-                yield start + first, start + end
+    def take(self, rows: NDArray[np.bool_] | slice) -> "Recording":
+        arrays = ("values", "labels", "clock", "complete", "jumps")
+        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
 
 
 def source_columns(spec: DataSpec) -> list[str]:
@@ -44,122 +44,73 @@ def source_columns(spec: DataSpec) -> list[str]:
     return list(dict.fromkeys([*parts, *filter(None, [spec.time, spec.series])]))
 
 
-def recordings_of(frame: pd.DataFrame, name: str, spec: DataSpec, notes: list[str]) -> list[Recording]:
-    """Adds to `notes` whatever was not taken as it stood."""
+def recordings_of(
+    frame: pd.DataFrame, name: str, spec: DataSpec, notes: list[str], needed: Sequence[str]
+) -> list[Recording]:
+    """Adds to `notes` whatever was not taken as it stood. A row without one of the `needed` values is incomplete."""
+
+    def note(what: str, rows: NDArray[np.intp]) -> None:
+        if len(rows):
+            notes.append(f"{name}: {what.format(f'{len(rows):,}')}, the first being row {rows.min() + 1}")
 
     def column(label: str) -> NDArray[np.float64]:
         if label not in spec.derive:
-            return _numbers(frame[label], name)
-        return np.sqrt(sum(_numbers(frame[part], name) ** 2 for part in spec.derive[label].magnitude))
+            return numbers(frame[label], name)
+        return np.sqrt(sum(numbers(frame[part], name) ** 2 for part in spec.derive[label].magnitude))
 
     values = np.stack([column(label) for label in spec.used], axis=1)
-    labels, clock = _times(frame[spec.time], name, spec.time_format) if spec.time else (frame.index, None)
-    placed = np.ones(len(frame), bool) if clock is None else np.isfinite(clock)
-    if spec.series:
-        placed &= frame[spec.series].notna().to_numpy()
-    complete = np.isfinite(values).all(axis=1) & placed
-    if not complete.any():
-        empty = [label for label, cells in zip(spec.used, values.T, strict=True) if np.isnan(cells).all()]
+    if spec.position:
+        ais.decode(values, spec, name, note)
+    labels = frame.index
+    clock = np.arange(len(frame), dtype=float)
+    if spec.time:
+        labels, clock = times(frame[spec.time], name, spec.time_format)
+    codes, keys = pd.factorize(frame[spec.series]) if spec.series else (np.zeros(len(frame), np.int8), None)
+    placed, known = np.isfinite(clock) & (codes >= 0), np.isfinite(values)
+    if not (known.all(axis=1) & placed).any():
+        empty = [label for label, cells in zip(spec.used, known.T, strict=True) if not cells.any()]
         raise InputError(f"{name} has no row with all of its values" + (f"; {empty[0]!r} is empty" if empty else ""))
-    blank = ~placed & np.isnan(values).all(axis=1)
-    if len(missing := np.flatnonzero(~complete & ~blank)):
-        notes.append(
-            f"{name}: left out {len(missing):,} rows with a missing value, the first being row {missing[0] + 1}"
-        )
+    complete = known[:, [spec.used.index(label) for label in needed]].all(axis=1) & placed
+    note("left out {} rows with a missing value", np.flatnonzero(~complete & (placed | known.any(axis=1))))
+    note("{} rows lack a value, so no forecast reads them", np.flatnonzero(complete & ~known.all(axis=1)))
 
-    kept = np.flatnonzero(placed)
-    groups: dict[Any, Any] = {None: slice(None)}
-    if spec.series:
-        keys = frame[spec.series].iloc[kept]
-        groups = keys.groupby(keys, sort=False, observed=True).indices
+    rows = np.flatnonzero(complete if spec.position else placed)
+    rows = rows[np.argsort(codes[rows], kind="stable")] if spec.series else rows
+
+    def steps() -> NDArray[np.float64]:
+        return np.where(np.diff(codes[rows]) == 0, np.diff(clock[rows]), np.nan)
+
+    if len(early := rows[1:][steps() < 0]):
+        note("sorted by time; {} rows were out of order", early)
+        rows = rows[np.lexsort([clock[rows], codes[rows]])]
+    if len(repeats := np.flatnonzero(steps() == 0) + 1):
+        pairs = values[rows[repeats]], values[rows[repeats - 1]]
+        differing = rows[repeats][~np.isclose(*pairs, rtol=0, atol=0, equal_nan=True).all(axis=1)]
+        if len(differing) and not spec.position:
+            raise InputError(
+                f"{name}: {len(differing):,} rows repeat a time with other values, the first being row "
+                f"{differing[0] + 1} ({labels[differing[0]]}); remove them, set data.series if it holds several "
+                "recordings, or leave out data.time"
+            )
+        note("dropped {} rows that repeat a time", rows[repeats])
+        rows = np.delete(rows, repeats)
+    jumps = np.zeros(len(rows), bool)
+    if spec.position:
+        rows, jumps = ais.without_jumps(rows, values, clock, codes, spec.max_speed, note)
+
+    whole = len(rows) == len(values) and bool((np.diff(rows) > 0).all())
+    order = slice(None) if whole else rows
+    everything = Recording(name, name, name, values[order], labels[order], clock[order], complete[order], jumps)
+    if keys is None:
+        return [everything]
     found = []
-    for key, positions in groups.items():
-        title, rows = name if key is None else f"{name}:{key}", kept[positions]
-        if clock is not None:
-            rows = _in_time_order(rows, clock, labels, title, notes)
-        ticks = np.arange(len(rows), dtype=float) if clock is None else clock[rows]
-        whole = len(rows) == len(values) and bool((np.diff(rows) > 0).all())
-        found.append(Recording(title, values if whole else values[rows], labels[rows], ticks, complete[rows]))
+    for first, end in pairwise([0, *(np.flatnonzero(np.diff(codes[rows])) + 1).tolist(), len(rows)]):
+        key, own = _plain(keys[codes[rows[first]]]), everything.take(slice(first, end))
+        counted = {} if spec.time else {"clock": np.arange(end - first, dtype=float)}
+        found.append(replace(own, name=f"{name}:{key}", owner=key, **counted))
     return found
 
 
-def usual_step(recordings: Sequence[Recording]) -> float:
-    steps = np.concatenate([np.diff(recording.clock) for recording in recordings])
-    return float(f"{np.median(steps):.6g}") if len(steps) else 1.0
-
-
-def check_spacing(recording: Recording, step: float, notes: list[str]) -> None:
-    """Models count rows, not seconds, so rows must be evenly spaced but for jitter and gaps."""
-    steps = np.diff(recording.clock) / step
-    gaps, short = np.flatnonzero(steps >= GAP), np.flatnonzero(steps <= 2 - GAP)
-    if len(steps) >= 10 and abs(np.median(steps) - 1) > STEP_TOLERANCE:
-        raise InputError(
-            f"{recording.name} has a time step of {np.median(steps) * step:.6g} where {step:.6g} is expected; "
-            "resample it to that step"
-        )
-    if len(short) or len(gaps) > max(len(steps) / 4, 3):
-        first = min([*short[:1], *gaps[:1]])
-        raise InputError(
-            f"{recording.name}: {len(short) + len(gaps):,} time steps are far from the usual {step:.6g}, the first "
-            f"after {recording.labels[first]}; resample it, or leave out data.time if rows are evenly spaced"
-        )
-    if len(gaps):
-        notes.append(
-            f"{recording.name}: cut at {len(gaps):,} gaps in time, the first after {recording.labels[gaps[0]]}"
-        )
-
-
-def _in_time_order(
-    rows: NDArray[np.intp], clock: NDArray[np.float64], labels: pd.Index, name: str, notes: list[str]
-) -> NDArray[np.intp]:
-    early = rows[1:][np.diff(clock[rows]) < 0]
-    if len(early):
-        notes.append(
-            f"{name}: sorted by time; {len(early):,} rows were out of order, the first being row {early[0] + 1}"
-        )
-        rows = rows[np.argsort(clock[rows], kind="stable")]
-    if len(repeats := rows[1:][np.diff(clock[rows]) == 0]):
-        raise InputError(
-            f"{name}: {len(repeats):,} rows repeat a time, the first being row {repeats[0] + 1} "
-            f"({labels[repeats[0]]}); remove them, set data.series if it holds several recordings, "
-            "or leave out data.time"
-        )
-    return rows
-
-
-def _text(column: pd.Series) -> pd.Series:
-    text = column.astype("string").str.strip()
-    return text.mask(text.str.casefold().isin(MISSING))
-
-
-def _refuse_unread(text: pd.Series, read: pd.Series, name: str, expected: str) -> None:
-    unread = text[text.notna() & read.isna()]
-    if len(unread):
-        # One stray word turns a whole column into text; name the word, not a number with a decimal comma.
-        row = next(iter(unread[~unread.str.fullmatch(r"[-+\d,]+")].index), unread.index[0])
-        raise InputError(f"{name}, row {row + 1}: {text.name!r} holds {text[row]!r:.40}, which is not {expected}")
-
-
-def _numbers(column: pd.Series, name: str) -> NDArray[np.float64]:
-    if not pd.api.types.is_numeric_dtype(column):
-        text = _text(column)
-        column = pd.to_numeric(text, errors="coerce")
-        _refuse_unread(text, column, name, "a number; mend it or leave the cell empty")
-    return column.to_numpy(np.float64, na_value=np.nan)
-
-
-def _times(column: pd.Series, name: str, time_format: str | None) -> tuple[pd.Index, NDArray[np.float64]]:
-    if pd.api.types.is_timedelta64_dtype(column):
-        return pd.Index(column), column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
-    if not pd.api.types.is_datetime64_any_dtype(column):
-        numeric = pd.api.types.is_numeric_dtype(column)
-        if not time_format and (numeric or pd.to_numeric(_text(column), errors="coerce").notna().mean() > 0.5):
-            return pd.Index(column), _numbers(column, name)
-        text = _text(column.convert_dtypes())
-        try:
-            column = pd.to_datetime(text, format=time_format or "ISO8601", errors="coerce", utc=True)
-        except ValueError as error:
-            raise InputError(f"data.time_format: {error}") from None
-        form = f"a time of the form {time_format}" if time_format else "an ISO 8601 time; set data.time_format"
-        _refuse_unread(text, column, name, form)
-    return pd.Index(column), (column - column.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+def _plain(key: object) -> str:
+    """One empty cell makes a column of whole numbers a column of floats."""
+    return str(int(key) if isinstance(key, float) and key.is_integer() else key)

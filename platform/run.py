@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from seatune.dashboards.summary import render_summary
 from seatune.errors import InputError
-from seatune.platform.folder import RunFolder
+from seatune.platform.folder import RunFolder, replacing
 from seatune.platform.history import History, Trial
 from seatune.platform.journal import read_events
 
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
     from seatune.platform.prediction import Predictor
     from seatune.trainables.forecaster import Forecaster
+
+    Source = str | os.PathLike | pd.DataFrame
+
+KINDS = {"search": "a search", "lineup": "a search of several models", "compare": "a comparison"}
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,7 @@ class OpenedRun:
         self._manifest = self._folder.manifest()
         self.path = self._folder.path
         if self._manifest["kind"] != self.kind:
-            raise InputError(
-                f"{self.path} is a run of `seatune {self._manifest['kind']}`, not of `seatune {self.kind}`"
-            )
+            raise InputError(f"{self.path} is the run of {KINDS[self._manifest['kind']]}, not of {KINDS[self.kind]}")
         self.spec: dict[str, Any] = self._manifest["spec"]
 
     def __fspath__(self) -> str:
@@ -86,13 +88,40 @@ class Run(OpenedRun):
             raise InputError(f"{self.path} tuned your own objective, so it has no model to predict with")
         return Forecaster.load(self._folder.kept(self.best.trial) / MODEL_FILE)
 
-    def predict(self, *sources: "str | os.PathLike | pd.DataFrame", model: str = "model") -> "pd.DataFrame":
-        """Forecasts in original units, a row for each origin and horizon. `model` may name a baseline."""
-        return self._predictor().predict(sources, model)
+    def predict(
+        self, *sources: "Source", model: str = "model", free_run: bool = False, interval: float | None = 0.9
+    ) -> "pd.DataFrame":
+        """Forecasts in original units, a row for each origin and horizon, to beyond the last row.
 
-    def evaluate(self, *sources: "str | os.PathLike | pd.DataFrame") -> dict[str, Any]:
-        """Scores on other data, in the form of the summary's `test`."""
-        return self._predictor().evaluate(sources)
+        Args:
+            model: A baseline's name, or in a run of several models one of their labels.
+            free_run: Runs the model on its own output, from the first window and the controls alone.
+            interval: The share of values that the intervals should cover; None for none. A free run has none.
+        """
+        predictor = self._predictor(model)
+        return predictor.free_run(sources) if free_run else predictor.forecast(sources, interval)
+
+    def evaluate(
+        self, *sources: "Source", model: str = "model", free_run: bool = False, rollout: int | str | None = None
+    ) -> dict[str, Any]:
+        """Scores on other data, in the form of the summary's `test`.
+
+        A free run covers each whole series. With a `rollout`, in rows or such as "60s", many of that length do.
+        """
+        return self._predictor(model).evaluate(sources, free_run, rollout)
+
+    def export(self, out: str | os.PathLike, *, model: str = "model") -> Path:
+        """Writes the model, or a baseline, as ONNX."""
+        from seatune.trainables.export import to_onnx
+
+        path, predictor = Path(out).expanduser(), self._predictor(model)
+        if path.suffix.lower() != ".onnx":
+            raise InputError(f"the file's name must end in .onnx; got {path}")
+        content = to_onnx(predictor.model, predictor.name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(content)
+        return path
 
     def summary(self) -> dict[str, Any]:
         """What `seatune show --json` prints."""
@@ -106,7 +135,8 @@ class Run(OpenedRun):
             "reason": end["reason"],
             "description": self.spec["description"],
             "algorithm": Path(self.spec["search"]["algorithm"]).name,
-            "subject": self.spec["model"]["name"] if self.spec["model"] else Path(self.spec["objective"]).name,
+            "subject": Path(self.spec["model"]["name"] if self.spec["model"] else self.spec["objective"]).name,
+            "metric": self.spec["search"]["metric"],
             "budget": history.budget,
             "trials": dict(history.counts),
             "failures": history.failures(),
@@ -129,7 +159,15 @@ class Run(OpenedRun):
         except (KeyError, TypeError):
             raise InputError(f"{self._folder.journal} is damaged; restore it from a copy") from None
 
-    def _predictor(self) -> "Predictor":
+    def _predictor(self, name: str) -> "Predictor":
         from seatune.platform.prediction import Predictor
+        from seatune.platform.stored_data import open_dataset
 
-        return Predictor(self.model, self.spec["data"], self._manifest["data"])
+        return Predictor(self.model, name, self._manifest, lambda: open_dataset(self._folder.data))
+
+
+def open_search(path: str | os.PathLike) -> Run:
+    """Of one model or of several."""
+    from seatune.platform.lineup_run import Lineup
+
+    return Lineup(path) if RunFolder(path).manifest()["kind"] == Lineup.kind else Run(path)

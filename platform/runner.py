@@ -9,7 +9,7 @@ from typing import Any
 
 from seatune.platform.messages import Order, Result
 from seatune.platform.objectives import Attempt
-from seatune.platform.references import describe
+from seatune.references import describe
 from seatune.searchers.search import Suggestion
 
 

@@ -1,6 +1,7 @@
 """The search job: check everything, make the run, train, and score the winner."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
@@ -11,23 +12,23 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet
 
-from seatune.clusters.resources import Request, choose_request, count_slots
+from seatune.clusters.resources import Request
 from seatune.dashboards.progress import TerminalProgress
 from seatune.dashboards.summary import data_lines
 from seatune.errors import InputError, SearchFailed
-from seatune.platform.algorithms import make_search, settle
 from seatune.platform.coordinator import Coordinator
-from seatune.platform.data import read_dataset
 from seatune.platform.folder import RunFolder, replacing, write_json
 from seatune.platform.history import INTERRUPTED, History
-from seatune.platform.hyperparameters import resolve_space, windows
+from seatune.platform.lineup import is_lineup, specs_of
+from seatune.platform.lineup_run import Lineup
 from seatune.platform.monitor import Monitor
 from seatune.platform.objectives import check_objective
-from seatune.platform.references import IN_MEMORY, anchored
-from seatune.platform.run import Run
-from seatune.platform.spec import Resources, Spec, read_spec, validated
+from seatune.platform.preparation import prepare
+from seatune.platform.run import Run, open_search
+from seatune.platform.spec import Spec, read_spec, validated
 from seatune.platform.store import FolderStore
 from seatune.platform.stored_data import open_dataset, save_dataset
+from seatune.references import IN_MEMORY, anchored
 from seatune.trainables.dataset import Dataset
 
 MODEL_GPU_SHARE = 0.25
@@ -56,28 +57,44 @@ def search(
     return outcome(folder)
 
 
-def check_search(
-    spec: Spec, base: Path, address: str | None = None, stack: ExitStack | None = None
-) -> tuple[Dataset | None, dict[str, Any] | None]:
-    """Resolves the spec in place, and refuses whatever can be known to fail. Returns the data, and facts about it."""
-    spec.space = resolve_space(spec)
-    spec.objective, spec.search = anchored(spec.objective, base), settle(spec.search, spec.space, base)
-    make_search(spec.search, spec.space)
-    found = read_dataset(spec.data, base, *windows(spec)) if spec.data else (None, None)
-    _preflight(spec, address, stack or ExitStack())
-    return found
+def check_search(spec: Spec, base: Path) -> None:
+    """Refuses whatever can be known to fail."""
+    prepare([spec], base)
+    _preflight(spec)
 
 
 def run_search(spec: Spec, base: Path, folder: RunFolder, *, address: str | None = None, progress: bool) -> None:
-    with ExitStack() as stack:
-        data, facts = check_search(spec, base, address, stack)
-        stack.enter_context(folder.locked())
+    members = specs_of(spec, base) if is_lineup(spec) else {}
+    specs = list(members.values()) or [spec]
+    data, facts = prepare(specs, base)
+
+    def create(folder: RunFolder, spec: Spec, fill: Callable[[], None] | None = None, **more: Any) -> None:
         manifest = {"kind": "search", "spec": spec.model_dump(mode="json"), "spec_folder": str(base), "data": facts}
-        folder.create(manifest, spec.search.trials, partial(save_dataset, data, folder.data) if data else None)
+        fill = fill or (partial(save_dataset, data, folder.data) if data else None)
+        folder.create(manifest | more, spec.search.trials, fill)
+
+    def create_members() -> None:
+        shutil.rmtree(folder.member(0).path.parent, ignore_errors=True)  # of a search that died while doing this
+        for index, member in enumerate(specs):
+            with folder.member(index).locked():
+                create(folder.member(index), member)
+
+    with ExitStack() as stack:
+        join(address, stack)
+        for one in specs:
+            _preflight(one)
+        stack.enter_context(folder.locked())
+        if members:
+            create(folder, spec, create_members, kind=Lineup.kind, labels=list(members))
+        else:
+            create(folder, spec)
         display = TerminalProgress(progress)
         for line in filter(None, [spec.description, f"Run: {folder.path}", *(data_lines(facts) if facts else [])]):
             display.note(line)
-        _carry_on(spec, data, folder, _coordinator(spec, folder, stack), display)
+        if members:
+            _each_member(folder, progress, lambda index, member: _begin(specs[index], data, member, progress))
+        else:
+            _carry_on(spec, data, folder, _coordinator(spec, folder, stack), display)
 
 
 def resume_search(
@@ -89,10 +106,15 @@ def resume_search(
     address: str | None = None,
     progress: bool,
 ) -> None:
-    recorded = folder.manifest()["spec"]
-    spec = validated(Spec, recorded if objective is None else recorded | {"objective": anchored(objective, Path.cwd())})
+    manifest = folder.manifest()
     with ExitStack() as stack:
         stack.enter_context(folder.locked())
+        if manifest["kind"] == Lineup.kind:
+            join(address, stack)
+            again = partial(resume_search, trials=trials, retry_failed=retry_failed, progress=progress)
+            return _each_member(folder, progress, lambda _, member: again(member))
+        moved = {} if objective is None else {"objective": anchored(objective, Path.cwd())}
+        spec = validated(Spec, manifest["spec"] | moved)
         coordinator = _coordinator(spec, folder, stack)
         _check_whole(folder, coordinator.history, spec)
         data = open_dataset(folder.data) if spec.data else None
@@ -105,40 +127,66 @@ def resume_search(
         if not coordinator.done:
             if str(spec.objective).startswith(IN_MEMORY):
                 raise InputError("the objective was a Python callable; pass it again with objective= or --objective")
-            _preflight(spec, address, stack)
-        _carry_on(spec, data, folder, coordinator, TerminalProgress(progress))
+            if spec.model:
+                from seatune.trainables.catalog import passed_or_named
+
+                spec.model.name = passed_or_named(spec.model.name)
+            join(address, stack)
+            _preflight(spec)
+        return _carry_on(spec, data, folder, coordinator, TerminalProgress(progress))
 
 
-def placement(resources: Resources, usual_gpus: float) -> tuple[Request, int]:
-    """What each worker asks for, and how many fit."""
-    from seatune.clusters.session import nodes
+def _begin(spec: Spec, data: Dataset | None, folder: RunFolder, progress: bool) -> None:
+    with ExitStack() as stack:
+        stack.enter_context(folder.locked())
+        _carry_on(spec, data, folder, _coordinator(spec, folder, stack), TerminalProgress(progress))
 
-    cluster = nodes()
-    request = choose_request(cluster, resources.cpus, resources.gpus, usual_gpus)
-    return request, count_slots(cluster, request)
+
+def _each_member(folder: RunFolder, progress: bool, carry_on: Callable[[int, RunFolder], None]) -> None:
+    from seatune.clusters.session import ray_session
+    from seatune.dashboards.ranking import ranking_rows
+    from seatune.dashboards.tables import write_tables
+
+    lineup = Lineup(folder.path)
+    with ray_session():
+        for index, (label, run) in enumerate(lineup.runs.items()):
+            TerminalProgress(progress).note(f"{label}:")
+            carry_on(index, folder.member(index))
+            if (run.history().end or {}).get("reason") == INTERRUPTED:
+                raise KeyboardInterrupt(folder.path)
+    with replacing(folder.trials) as file:
+        lineup.trials.to_parquet(file, index=False)
+    write_tables({"models": ranking_rows(lineup.summary())}, folder.path / "tables")
 
 
 def _workers(spec: Spec) -> tuple[Request, int]:
+    from seatune.clusters.session import placement
+
     usual_gpus = 1.0
     if spec.model:
         from seatune.trainables.catalog import find_model
 
         usual_gpus = MODEL_GPU_SHARE * find_model(spec.model.name).uses_gpu
-    request, slots = placement(spec.resources, usual_gpus)
+    request, slots = placement(spec.resources.cpus, spec.resources.gpus, usual_gpus)
     return request, min(slots, spec.search.workers or slots)
 
 
-def _preflight(spec: Spec, address: str | None, stack: ExitStack) -> None:
-    """Refuses what could never run. A private Ray need not start for that, but a cluster must be joined."""
+def join(address: str | None, stack: ExitStack) -> None:
+    """A private Ray need not start for its resources to be known, but a cluster must be joined."""
+    if address:
+        from seatune.clusters.session import ray_session
+
+        stack.enter_context(ray_session(address))
+
+
+def _preflight(spec: Spec) -> None:
+    """Refuses what could never run."""
     if spec.objective is not None:
         check_objective(spec.objective)
 
-    from seatune.clusters.session import ray_session
     from seatune.platform.dispatch import pack_spec
 
     pack_spec(spec)
-    if address:
-        stack.enter_context(ray_session(address))
     _workers(spec)
 
 
@@ -181,10 +229,10 @@ def _carry_on(
     with replacing(folder.trials) as file:
         history.frame(spec.space or ()).to_parquet(file, index=False)
     if data and history.best and stopped != INTERRUPTED:
-        from seatune.trainables.metrics import score
+        from seatune.platform.scoring import scores_of
 
-        model = Run(folder.path).model
-        scores = {split: score(model, data, split) for split in ("validation", "test") if data.of(split)}
+        model, settings = Run(folder.path).model, dict(spec.search)
+        scores = {split: scores_of(model, data, split, settings) for split in ("validation", "test") if data.of(split)}
         write_json(folder.scores, {"trial": history.best.trial, **scores})
     status = "stopped" if stopped else "finished" if history.best else "failed"
     reason = stopped or ("every configuration was tried" if len(history.trials) < history.budget else None)
@@ -194,7 +242,7 @@ def _carry_on(
 
 def outcome(folder: RunFolder) -> Run:
     """The run that has just ended, unless it was interrupted or gave no result."""
-    run = Run(folder.path)
+    run = open_search(folder.path)
     history = run.history()
     if history.end and history.end["reason"] == INTERRUPTED:
         raise KeyboardInterrupt(folder.path)

@@ -1,6 +1,7 @@
 """The spec: its keys, and reading it from YAML or a dict."""
 
 import json
+import math
 import os
 from collections.abc import Callable, Mapping
 from numbers import Integral
@@ -25,7 +26,7 @@ from pydantic import (
 from ruamel.yaml import YAML, YAMLError
 
 from seatune.errors import InputError, nearest
-from seatune.platform.references import described
+from seatune.references import described
 from seatune.searchers.catalog import ALGORITHMS, RIVALS
 from seatune.searchers.optimizer import Schedule
 
@@ -33,6 +34,7 @@ T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 SPEC_BYTES = 1_000_000
 SPEC_VALUES = 100_000
+TRACK_WINDOW = 4
 
 
 def _source(value: Any) -> str | pd.DataFrame:
@@ -41,12 +43,34 @@ def _source(value: Any) -> str | pd.DataFrame:
     return value if isinstance(value, pd.DataFrame) else str(value)
 
 
-def _horizon(value: Any) -> int | str:
+def _length(value: Any) -> int | str:
     if isinstance(value, Integral) and int(value) >= 1:
         return int(value)
     if not isinstance(value, str):
         raise ValueError(f"expected a number of steps, 1 or more, or a duration such as 30min; got {value!r}")
     return value
+
+
+def _duration(value: Any) -> float | str:
+    if not isinstance(value, str) and not (isinstance(value, int | float) and 0 < value < math.inf):
+        raise ValueError(f"expected a duration such as 5min, or a number above 0; got {value!r}")
+    return value
+
+
+def _model_name(value: Any) -> Any:
+    entries = value if isinstance(value, list | tuple) else [value]
+    names = [entry.get("name") if isinstance(entry, Mapping) and entries is value else entry for entry in entries]
+    if not names or not all(isinstance(name, str | type) for name in names):
+        raise ValueError(f"expected a model's name, file.py:Class, or a list of them; got {value!r}")
+    return list(value) if entries is value else value
+
+
+def _recorded_name(value: Any) -> Any:
+    if isinstance(value, list):
+        return [
+            {**one, "name": described(one["name"])} if isinstance(one, Mapping) else described(one) for one in value
+        ]
+    return described(value)
 
 
 def _objective(value: Any) -> str | Callable[..., Any]:
@@ -65,6 +89,9 @@ OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance
 Source = Annotated[Any, PlainValidator(_source), PlainSerializer(lambda s: s if isinstance(s, str) else "<DataFrame>")]
 Objective = Annotated[Any, PlainValidator(_objective), PlainSerializer(described)]
 Algorithm = Annotated[Any, PlainValidator(_algorithm), PlainSerializer(described)]
+Length = Annotated[Any, PlainValidator(_length)]
+Duration = Annotated[Any, PlainValidator(_duration)]
+ModelName = Annotated[Any, PlainValidator(_model_name), PlainSerializer(_recorded_name)]
 Population = Annotated[int, Field(ge=2, le=100_000)]
 
 
@@ -90,7 +117,7 @@ class Derived(Section):
 class DataSpec(Section):
     files: OneOrMore[Source] = []
     split: list[NonNegativeFloat] = Field([0.7, 0.15, 0.15], min_length=2, max_length=3)
-    split_by: Literal["time", "series"] = "time"
+    split_by: Literal["time", "series"] | None = None
     train: OneOrMore[Source] = []
     validation: OneOrMore[Source] = []
     test: OneOrMore[Source] = []
@@ -100,12 +127,16 @@ class DataSpec(Section):
     time: str | None = None
     time_format: str | None = None
     series: str | None = None
-    targets: OneOrMore[str] = Field(min_length=1)
+    spacing: Literal["even", "uneven"] | None = None
+    max_gap: Duration | None = None
+    position: list[str] = []
+    max_speed: PositiveFloat = 50
+    targets: OneOrMore[str] = []
     controls: OneOrMore[str] = []
     covariates: OneOrMore[str] = []
     angles: dict[str, Literal["degrees", "radians"]] = {}
     window: PositiveInt = 10
-    horizon: OneOrMore[Annotated[Any, PlainValidator(_horizon)]] = Field([1], min_length=1)
+    horizon: OneOrMore[Length] = Field([1], min_length=1)
 
     @property
     def used(self) -> list[str]:
@@ -113,10 +144,16 @@ class DataSpec(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.position:
+            self._settle_track()
+        if not self.targets:
+            raise ValueError("data.targets must name a column")
+        if self.spacing == "uneven" and not self.time:
+            raise ValueError("spacing: uneven needs data.time")
         by_file = bool(self.train or self.validation or self.test)
         if bool(self.files) == by_file or (by_file and not (self.train and self.validation)):
             raise ValueError("give either files, or train and validation (and test)")
-        if by_file and (self.split != type(self).model_fields["split"].default or self.split_by != "time"):
+        if by_file and (self.split != type(self).model_fields["split"].default or self.split_by == "series"):
             raise ValueError("split and split_by divide files; they do not go with train and validation")
         if abs(sum(self.split) - 1) > 1e-6 or not all(self.split[:2]):
             raise ValueError("split must add up to 1, with shares above 0 for training and validation")
@@ -132,12 +169,24 @@ class DataSpec(Section):
                 raise ValueError(f"the control {name!r} is derived from {min(leaked)!r}, which is not known ahead")
         return self
 
+    def _settle_track(self) -> None:
+        if len(self.position) != 2 or "lat" in self.position[0].casefold() or "lon" in self.position[1].casefold():
+            raise ValueError(f"position is [longitude, latitude], in that order; got {self.position}")
+        if not self.time or self.spacing == "even":
+            raise ValueError("position needs data.time, and its rows count as unevenly spaced")
+        self.targets = [*self.position, *(name for name in self.targets if name not in self.position)]
+        courses = [name for name in self.used if name.casefold() in ("cog", "heading", "course")]
+        angles = {**dict.fromkeys(courses, "degrees"), **self.angles}
+        self.angles = {name: unit for name, unit in angles.items() if name not in self.position}  # type: ignore[misc]
+        if "window" not in self.model_fields_set:
+            self.window = TRACK_WINDOW
+
 
 class ModelSpec(Section):
     """Any other key fixes that hyperparameter."""
 
     model_config = ConfigDict(extra="allow")
-    name: str = "bitca"
+    name: ModelName = "bitca"
 
 
 class SearchSpec(Section):
@@ -149,7 +198,9 @@ class SearchSpec(Section):
     prune: bool = True
     time_limit: PositiveFloat | None = None
     workers: PositiveInt | None = None
-    metric: Literal["validation", "train_validation"] = "validation"
+    metric: Literal["validation", "train_validation", "free_run"] = "validation"
+    rollout: Length | None = None
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
     mode: Literal["min", "max"] = "min"
 
     first: list[dict[str, Any]] = []
@@ -157,6 +208,10 @@ class SearchSpec(Section):
         str | None, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)
     ] = None
     options: dict[str, Any] = {}
+
+    @property
+    def scores_a_model(self) -> bool:
+        return self.metric != "validation" or bool(self.rollout or self.folds)
 
 
 class Resources(Section):
@@ -173,7 +228,9 @@ class Resources(Section):
 class Spec(Section):
     description: str | None = None
     data: DataSpec | None = None
-    model: Annotated[ModelSpec | None, BeforeValidator(lambda v: {"name": v} if isinstance(v, str) else v)] = None
+    model: Annotated[
+        ModelSpec | None, BeforeValidator(lambda v: {"name": v} if isinstance(v, str | list | type) else v)
+    ] = None
     objective: Objective | None = None
     space: dict[str, Any] | None = None
     search: SearchSpec = SearchSpec()
@@ -182,8 +239,8 @@ class Spec(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.objective is not None:
-            if self.data or self.model or not self.space or self.search.metric != "validation":
-                raise ValueError("an objective needs a space, and replaces data, model and search.metric")
+            if self.data or self.model or not self.space or self.search.scores_a_model:
+                raise ValueError("an objective needs a space, and replaces data, model, and search.metric and folds")
         elif not self.data:
             raise ValueError("give data and a model, or an objective and a space")
         elif self.search.mode == "max":
@@ -250,7 +307,7 @@ def parse_yaml(text: str | bytes, name: str) -> Any:
 def _with(given: Any, path: list[str], value: Any) -> Any:
     if not path:
         return value
-    section = dict(given) if isinstance(given, Mapping) else {"name": given} if isinstance(given, str) else {}
+    section = dict(given) if isinstance(given, Mapping) else {"name": given} if isinstance(given, str | list) else {}
     return section | {path[0]: _with(section.get(path[0]), path[1:], value)}
 
 

@@ -12,10 +12,13 @@ from seatune.errors import InputError
 from seatune.platform.folder import replacing
 from seatune.trainables.dataset import Dataset, Series, Task
 
+CLOCK = "seatune:time"
+
 
 def save_dataset(data: Dataset, path: Path) -> None:
-    layout = {"task": asdict(data.task), "series": data.series, "windows": [data.window, data.longest_window]}
-    table = pa.table(list(data.values.T), data.task.columns, metadata={"seatune": json.dumps(layout)})
+    layout = {"task": asdict(data.task), "series": data.series, "windows": [data.window, data.longest_span]}
+    names = [*data.task.columns, *[CLOCK] * data.task.uneven]
+    table = pa.table(list(data.values.T), names, metadata={"seatune": json.dumps(layout)})
     with replacing(path) as file:
         pyarrow.parquet.write_table(table, file, use_dictionary=False, write_page_checksum=True)
 

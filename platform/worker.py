@@ -19,9 +19,9 @@ from seatune.clusters.tasks import Surroundings
 from seatune.errors import InputError
 from seatune.platform.messages import Order, Report, Result
 from seatune.platform.objectives import Attempt, FunctionAttempt, ModelAttempt, takes_trial
-from seatune.platform.references import describe, load_reference
 from seatune.platform.runner import TrialRunner
 from seatune.platform.spec import Spec
+from seatune.references import describe, load_reference
 from seatune.searchers.search import Suggestion
 from seatune.trainables.dataset import Dataset
 
@@ -92,5 +92,6 @@ def _attempts(spec: Spec, data: Dataset | None) -> Callable[[Suggestion], Attemp
     from seatune.trainables.tune import assigned_device
 
     torch.set_num_threads(math.ceil(spec.resources.cpus))
-    trainer = Trainer(data, spec.model.name, metric=spec.search.metric, seed=spec.search.seed, device=assigned_device())
+    scoring = spec.search.model_dump(include={"metric", "rollout", "folds", "seed"})
+    trainer = Trainer(data, spec.model.name, device=assigned_device(), **scoring)
     return partial(ModelAttempt, trainer, spec.model.model_extra or {})

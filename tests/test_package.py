@@ -13,6 +13,7 @@ import pytest
 from tests.helpers import ROOT, oscillator
 
 FOLDERS = ("searchers", "trainables", "clusters", "dashboards", "platform")
+SHARED = ("errors", "references")
 
 
 def run(*arguments, cwd):
@@ -81,6 +82,6 @@ def test_only_the_platform_imports_other_folders_and_only_adapters_import_ray(fo
         nodes = list(ast.walk(ast.parse(path.read_text())))
         names = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
         names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-        assert {name.split(".")[1] for name in names if name.startswith("seatune.")} <= {folder, "errors"}, path
+        assert {name.split(".")[1] for name in names if name.startswith("seatune.")} <= {folder, *SHARED}, path
         if folder != "clusters" and not path.name.startswith("tune"):
             assert "ray" not in {name.split(".")[0] for name in names}, path

@@ -89,6 +89,12 @@ class CausalConv(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         scale = self.length * self.direction.square().sum((0, 1)).rsqrt()
         weight = self.direction[: len(self.taps)] * scale
+        if torch.compiler.is_exporting():  # a graph cannot add into slices
+            first, *rest = (x[tap.source] @ matrix for tap, matrix in zip(self.taps, weight, strict=True))
+            for tap, part in zip(self.taps[1:], rest, strict=True):
+                before = tap.target.start
+                first = first + nn.functional.pad(part, (0, 0, 0, 0, before, len(first) - len(part) - before))
+            return (first + self.bias).relu()
         return _ConvolveReLU.apply(x, weight.to(x.dtype), self.bias.to(x.dtype), self.taps)
 
 

@@ -1,15 +1,10 @@
-"""Turns windows in original units into a model's input channels."""
-
-from collections.abc import Iterable, Iterator
-from typing import Literal
+"""Turns windows in original units into a model's input channels, and its outputs back into original units."""
 
 import torch
 from torch import Tensor, nn
 
-from seatune.trainables.dataset import Series, Task
-from seatune.trainables.samples import control_leads
-
-Scaling = Literal["standard", "minmax", "maxabs"]
+from seatune.trainables.dataset import Task
+from seatune.trainables.samples import Cut
 
 
 def wrap(difference: Tensor, periods: Tensor) -> Tensor:
@@ -25,59 +20,91 @@ class Features(nn.Module):
     """
 
     periods: Tensor
+    baselines: tuple[str, ...] = ("persistence", "linear")
 
-    def __init__(self, task: Task, window: int) -> None:
+    def __init__(self, task: Task, cut: Cut) -> None:
         super().__init__()
         columns, targets = task.columns, len(task.targets)
         periods = torch.tensor([task.periods.get(name, 0.0) for name in columns], dtype=torch.float64)
         self.register_buffer("periods", periods, persistent=False)
-        self.leads = control_leads(task, window)
         self.targets, self.controls = slice(targets), slice(targets, targets + len(task.controls))
+        self.steps, self._outputs, self._wraps = cut.window, len(cut.outputs), bool(task.periods)
         self._plain = [i for i, name in enumerate(columns) if name not in task.periods]
         self._circular = [i for i, name in enumerate(columns) if name in task.periods and i >= targets]
         self.levels = len(self._plain) + 2 * len(self._circular)
-        self.channels = self.levels + len(columns) + len(self.leads) * len(task.controls)
-        # The papers' models read levels alone; a target without a level keeps its change.
-        kept_changes = [self.levels + i for i in range(targets) if i not in self._plain]
-        planned = range(self.levels + len(columns), self.channels)
-        self.without_changes = [*range(self.levels), *kept_changes, *planned]
+        self.channels = self.levels + len(columns) + len(cut.leads) * len(task.controls)
+
+    @property
+    def without_changes(self) -> list[int]:
+        """The channels that the papers' models read. A target without a level keeps its change."""
+        kept = [self.levels + i for i in range(self.targets.stop) if i not in self._plain]
+        return [*range(self.levels), *kept, *range(self.levels + len(self.periods), self.channels)]
 
     def forward(self, past: Tensor, plan: Tensor) -> Tensor:
-        """(window, batch, channels), in float64: changes between large, close values need the digits."""
-        levels = [past[..., self._plain]]
+        """(steps, batch, channels), in float64: changes between large, close values need the digits."""
+        planned = self._wrap(plan - past[..., None, self.controls], self.controls)
+        return torch.cat([*self._levels(past), self._changes(past), planned.flatten(2)], dim=2)
+
+    def last(self, past: Tensor) -> Tensor:
+        return past[-1, :, None, self.targets].expand(-1, self._outputs, -1)
+
+    def change(self, past: Tensor, plan: Tensor, values: Tensor) -> Tensor:
+        """What a model with `base: last` must answer to forecast these values."""
+        return self.error(values, self.last(past))
+
+    def after(self, past: Tensor, plan: Tensor, change: Tensor) -> Tensor:
+        """The inverse of `change`. Angles continue from their last value, and may leave their usual range."""
+        return self.last(past) + change
+
+    def change_to_zero(self, past: Tensor, plan: Tensor) -> Tensor:
+        """Where a model with `base: none` starts from. An angle has no level to predict, so it is always a change."""
+        return -self.last(past) * (self.periods[self.targets] == 0)
+
+    def error(self, predicted: Tensor, truth: Tensor) -> Tensor:
+        return self._wrap(predicted - truth, self.targets)
+
+    def squared_error(self, predicted: Tensor, truth: Tensor) -> Tensor:
+        """For each quantity that the loss averages over."""
+        return self.error(predicted, truth).square()
+
+    def _levels(self, past: Tensor) -> list[Tensor]:
+        levels = [past[..., self._plain]] if self._plain else []
         if self._circular:
             radians = past[..., self._circular] * (2 * torch.pi / self.periods[self._circular])
             levels += [radians.sin(), radians.cos()]
-        changes = wrap(past.diff(dim=0, prepend=past[:1]), self.periods)
-        planned = wrap(plan - past[..., None, self.controls], self.periods[self.controls])
-        return torch.cat([*levels, changes, planned.flatten(2)], dim=2)
+        return levels
 
-    def error(self, predicted: Tensor, truth: Tensor) -> Tensor:
-        return wrap(predicted - truth, self.periods[self.targets])
+    def _changes(self, past: Tensor) -> Tensor:
+        return self._wrap(past - torch.cat([past[:1], past[:-1]]), slice(None))
 
-    def of_rows(self, rows: Tensor, series: Iterable[Series]) -> Iterator[Tensor]:
-        """(rows, channels) for whole series, a piece at a time."""
-        leads = torch.tensor(self.leads, device=rows.device)
-        for one in series:
-            for steps in torch.arange(one.start, one.stop, device=rows.device).split(2**16):
-                plan = rows[:, self.controls][(steps[:, None] + leads).clamp(max=one.stop - 1)]
-                yield self(rows[steps, None], plan[:, None])[:, 0]
+    def _wrap(self, difference: Tensor, columns: slice) -> Tensor:
+        return wrap(difference, self.periods[columns]) if self._wraps else difference
 
 
-def fit_scaling(chunks: Iterable[Tensor], scaling: Scaling | Literal["rms"]) -> tuple[Tensor, Tensor]:
-    """The offset and scale of values that arrive in chunks along the first axis."""
-    parts = [(len(x), x.mean(0), x.var(0, correction=0), x.amin(0), x.amax(0)) for x in chunks]
-    counts, *rest = zip(*parts, strict=True)
-    means, variances, lows, highs = map(torch.stack, rest)
-    shares = means.new_tensor(counts) / sum(counts)
-    mean, low, high = torch.tensordot(shares, means, 1), lows.amin(0), highs.amax(0)
-    variance = torch.tensordot(shares, variances + (means - mean).square(), 1)
-    largest, zero = torch.maximum(low.abs(), high.abs()), torch.zeros_like(mean)
-    offset, scale = {
-        "standard": (mean, variance.sqrt()),
-        "minmax": (low, high - low),
-        "maxabs": (zero, largest),
-        "rms": (zero, (variance + mean.square()).sqrt()),
-    }[scaling]
-    constant = scale <= 1e-10 * largest  # what is left is rounding, which must not be magnified
-    return offset, torch.where(constant, torch.where(largest > 0, largest, 1), scale)
+class UnevenFeatures(Features):
+    """Adds the time steps and lead times, and each change as it would add up if it went on for the first lead."""
+
+    def __init__(self, task: Task, cut: Cut) -> None:
+        super().__init__(task, cut)
+        self.levels += 1 + self._outputs
+        self.channels = self.levels + 2 * len(task.columns) + self._outputs * len(task.controls)
+
+    @property
+    def without_changes(self) -> list[int]:
+        kept = super().without_changes
+        return [channel for channel in kept if (channel - self.levels) // len(self.periods) != 1]
+
+    def forward(self, past: Tensor, plan: Tensor) -> Tensor:
+        values, clock = past[..., :-1], past[..., -1:]
+        leads = self.leads(past, plan).expand(past.shape[0], -1, -1)
+        steps = clock[1:] - clock[:-1]
+        steps = torch.cat([steps[:1], steps]) if past.shape[0] > 1 else leads[..., :1]
+        changes = self._changes(values)
+        planned = self._wrap(plan[..., :-1] - values[..., None, self.controls], self.controls).flatten(2)
+        extended = changes * leads[..., :1] / steps
+        return torch.cat([*self._levels(values), steps.log(), leads.log(), changes, extended, planned], dim=2)
+
+    @staticmethod
+    def leads(past: Tensor, plan: Tensor) -> Tensor:
+        """(batch, horizons)."""
+        return plan[..., -1] - past[-1, :, -1:]

@@ -3,7 +3,9 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import safetensors
 import safetensors.torch
 import torch
@@ -12,76 +14,120 @@ from torch import Tensor, nn
 from seatune.errors import InputError
 from seatune.trainables.catalog import find_model
 from seatune.trainables.dataset import Task
-from seatune.trainables.features import Features
-from seatune.trainables.linear import Autoregression
-from seatune.trainables.model import Settings, Shape
-from seatune.trainables.samples import Batch, Samples
+from seatune.trainables.features import Features, UnevenFeatures
+from seatune.trainables.linear import MOST_SAMPLES, Autoregression
+from seatune.trainables.model import Model, Settings, Shape
+from seatune.trainables.own_module import OwnModule
+from seatune.trainables.samples import Batch, Cut, Samples
+from seatune.trainables.scaling import fit_scaling
+from seatune.trainables.tracks import TrackFeatures
 
 FORMAT = 1
 MODEL_FILE = "model.safetensors"
-PREDICTORS = ("model", "persistence", "linear")
+SCALED_SAMPLES = 20_000
 
 
 class Forecaster(nn.Module):
+    model: Model
+    name: str
     input_offset: Tensor
     input_scale: Tensor
     output_offset: Tensor
     output_scale: Tensor
+    trusted: Tensor
+    """1 for each output that the model corrects, and 0 where the guard has left the base alone."""
+    reach: Tensor
+    """Each target's range in training; for an angle, its largest step."""
 
-    def __init__(self, task: Task, name: str, settings: Settings, samples: int) -> None:
+    def __init__(self, task: Task, settings: Settings, cut: Cut) -> None:
+        """Without a model until `attach`: the rest is fitted once, and shared by many trials."""
         super().__init__()
-        assert settings.window
-        self.task, self.name, self.settings, self.window = task, name, settings, settings.window
-        self.features = Features(task, self.window)
-        self.linear = Autoregression(task, self.features, self.window)
-        self._read = self.features.without_changes if settings.base == "none" else slice(None)
-        channels = len(torch.arange(self.features.channels)[self._read])
-        outputs = len(task.horizons), len(task.targets)
-        self.model = find_model(name)(Shape(self.window, channels, outputs[0] * outputs[1], samples), settings)
+        self.task, self.settings, self.cut = task, settings, cut
+        self.features = (TrackFeatures if task.position else UnevenFeatures if task.uneven else Features)(task, cut)
+        self.predictors = ("model", *self.features.baselines)
+        outputs = len(cut.outputs), len(task.targets)
+        self.linear = Autoregression(self.features, outputs)
+        self._read = slice(None) if settings.changes and settings.base != "none" else self.features.without_changes
+        self._channels = len(torch.arange(self.features.channels)[self._read])
+        self.denoiser = None
+        if settings.denoise:
+            from seatune.trainables.denoising import Denoiser
+
+            self.denoiser = Denoiser(settings.denoise, settings.denoise_strength, self.features.steps, self._channels)
         for side, shape in ("input", (self.features.channels,)), ("output", outputs):
             self.register_buffer(f"{side}_offset", torch.zeros(shape, dtype=torch.float64))
             self.register_buffer(f"{side}_scale", torch.ones(shape, dtype=torch.float64))
-        self.eval()
+        self.register_buffer("trusted", torch.ones(outputs, dtype=torch.float64))
+        self.register_buffer("reach", torch.ones(outputs[1], dtype=torch.float64))
+
+    def attach(self, name: str, kind: type[Model], samples: int) -> "Forecaster":
+        shape = Shape(self.features.steps, self._channels, self.trusted.numel(), samples)
+        self.name, self.model = name, kind(shape, self.settings).to(self.trusted.device)
+        return self.eval()
+
+    def prepare(self, train: Samples) -> None:
+        """Fits all but the model."""
+        self.linear.fit(self.features, train)
+        batches = list(train.chunks(min(SCALED_SAMPLES, MOST_SAMPLES * 100 // self.cut.window // self._channels + 64)))
+        latest = (self.features(past, plan)[-1] for past, plan, _ in batches)
+        self.input_offset, self.input_scale = fit_scaling(latest, self.settings.scaling)
+        if self.denoiser:
+            self.denoiser.fit(torch.cat([self._scaled(self.features(past, plan)) for past, plan, _ in batches], dim=1))
+        missed = (self.example(batch)[1].unflatten(1, self.trusted.shape) for batch in batches)
+        scaling = self.settings.scaling if self.settings.base == "none" else "rms"
+        self.output_offset, self.output_scale = fit_scaling(missed, scaling)  # type: ignore[arg-type]
+        truth = torch.cat([batch.truth.flatten(0, 1) for batch in batches])
+        steps = torch.cat([self.features.change(*batch).flatten(0, 1) for batch in batches]).abs().amax(0)
+        self.reach = torch.where(self.features.periods[: len(steps)] > 0, steps, truth.amax(0) - truth.amin(0))
 
     def forward(self, past: Tensor, plan: Tensor, predictor: str = "model") -> Tensor:
-        """(batch, horizons, targets). Angles continue from their last value, and may leave their usual range."""
+        """(batch, outputs, targets). Angles continue from their last value, and may leave their usual range."""
+        if predictor == "persistence":
+            return self.features.last(past)
         channels = self.features(past, plan)
-        if predictor != "model":
-            return self._base(past, channels, "last" if predictor == "persistence" else "linear")
-        correction = self.model(self._scaled(channels)).unflatten(1, self.output_scale.shape)
-        return self._base(past, channels, self.settings.base) + self.output_offset + self.output_scale * correction
+        base = {"model": self.settings.base, "dead_reckoning": "last"}.get(predictor, predictor)
+        change = self._base(past, plan, channels, base)
+        if predictor == "model":
+            correction = self.model(self._inputs(channels)).unflatten(1, self.trusted.shape)
+            change = change + self.output_offset + self.output_scale * self.trusted * correction
+        return self.features.after(past, plan, change)
 
     @torch.no_grad()
     def predict(self, samples: Samples, predictor: str = "model") -> tuple[Tensor, Tensor]:
-        """Forecasts, and the truth beside them."""
+        """Forecasts at the task's horizons, and the truth beside them."""
         parts = [(self(past, plan, predictor), truth) for past, plan, truth in samples.chunks()]
-        forecasts, truths = zip(*parts, strict=True)
-        return torch.cat(forecasts), torch.cat(truths)
+        forecasts, truths = (torch.cat(part)[:, : len(self.task.horizons)] for part in zip(*parts, strict=True))
+        return forecasts, truths
 
     def example(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """What the model reads and what it should answer, both scaled."""
         channels = self.features(batch.past, batch.plan)
-        missed = self.features.error(batch.truth, self._base(batch.past, channels, self.settings.base))
-        return self._scaled(channels), ((missed - self.output_offset) / self.output_scale).flatten(1)
+        missed = self.features.change(*batch) - self._base(batch.past, batch.plan, channels, self.settings.base)
+        return self._inputs(channels), ((missed - self.output_offset) / self.output_scale).flatten(1)
 
     def _scaled(self, channels: Tensor) -> Tensor:
         return ((channels - self.input_offset) / self.input_scale)[..., self._read]
 
-    def _base(self, past: Tensor, channels: Tensor, base: str) -> Tensor:
-        last = past[-1, :, None, self.features.targets].expand(-1, len(self.task.horizons), -1)
-        if base == "none":  # an angle has no level to predict, so it is always a change
-            return last * (self.features.periods[self.features.targets] > 0)
-        return last + self.linear(channels) if base == "linear" else last
+    def _inputs(self, channels: Tensor) -> Tensor:
+        return self.denoiser(self._scaled(channels)) if self.denoiser else self._scaled(channels)
+
+    def _base(self, past: Tensor, plan: Tensor, channels: Tensor, base: str) -> Tensor:
+        if base == "last":
+            return torch.zeros_like(self.features.last(past))
+        return self.linear(channels) if base == "linear" else self.features.change_to_zero(past, plan)
 
     def to_bytes(self) -> bytes:
         """A safetensors file, which loads without unpickling."""
-        description = {
+        description: dict[str, Any] = {
             "format": FORMAT,
             "task": asdict(self.task),
             "name": self.name,
-            "settings": self.settings.model_dump(by_alias=True),
+            "settings": self.settings.model_dump(mode="json", by_alias=True),
+            "cut": self.cut,
             "samples": self.model.shape.samples,
         }
+        if isinstance(self.model, OwnModule):
+            description["fingerprint"] = self.model.fingerprint()
         tensors = {key: value.cpu().contiguous().clone() for key, value in self.state_dict().items()}
         return safetensors.torch.save(tensors, {"seatune": json.dumps(description)})
 
@@ -95,8 +141,16 @@ class Forecaster(nn.Module):
             raise InputError(f"{path} is missing or is not a whole seatune model ({error})") from None
         if saved["format"] > FORMAT:
             raise InputError(f"{path} was written by a newer seatune; upgrade to open it")
-        settings = find_model(saved["name"]).Settings.model_validate(saved["settings"])
-        with torch.random.fork_rng([]):  # the initial weights are thrown away; leave the caller's seed alone
-            forecaster = cls(Task(**saved["task"]), saved["name"], settings, saved["samples"])
-        forecaster.load_state_dict(tensors)
+        kind, (window, stride, outputs) = find_model(saved["name"]), saved["cut"]
+        changed = InputError(f"{saved['name']} has changed since {path} was trained with it; restore that class")
+        try:
+            settings = kind.Settings.model_validate(saved["settings"])
+            forecaster = cls(Task(**saved["task"]), settings, Cut(window, stride, tuple(outputs)))
+            with torch.random.fork_rng([]):  # the initial weights are thrown away; leave the caller's seed alone
+                forecaster.attach(saved["name"], kind, saved["samples"]).load_state_dict(tensors)
+        except (ValueError, RuntimeError) as error:
+            raise (changed if "fingerprint" in saved else error) from None
+        model = forecaster.model
+        if isinstance(model, OwnModule) and not np.allclose(model.fingerprint(), saved["fingerprint"], 1e-2, 1e-3):
+            raise changed
         return forecaster

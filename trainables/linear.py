@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from seatune.trainables.dataset import Task
 from seatune.trainables.features import Features
 from seatune.trainables.samples import Samples
 
@@ -17,15 +16,14 @@ class Autoregression(nn.Module):
     weight: Tensor
     bias: Tensor
 
-    def __init__(self, task: Task, features: Features, window: int) -> None:
+    def __init__(self, features: Features, outputs: tuple[int, int]) -> None:
         super().__init__()
-        self._levels, self._shape = features.levels, (len(task.horizons), len(task.targets))
+        self._levels, self._shape = features.levels, outputs
         per_step = features.channels - features.levels
-        self._steps = min(window, max(MOST_INPUTS // per_step, 1))
+        self._steps = min(features.steps, max(MOST_INPUTS // per_step, 1))
         inputs = features.levels + self._steps * per_step
-        outputs = len(task.horizons) * len(task.targets)
-        self.register_buffer("weight", torch.zeros(inputs, outputs, dtype=torch.float64))
-        self.register_buffer("bias", torch.zeros(outputs, dtype=torch.float64))
+        self.register_buffer("weight", torch.zeros(inputs, outputs[0] * outputs[1], dtype=torch.float64))
+        self.register_buffer("bias", torch.zeros(outputs[0] * outputs[1], dtype=torch.float64))
 
     def forward(self, channels: Tensor) -> Tensor:
         return torch.addmm(self.bias, self._inputs(channels), self.weight).unflatten(1, self._shape)
@@ -41,7 +39,7 @@ class Autoregression(nn.Module):
         size = inputs + len(self.bias)
         centre, total, gram = None, self.bias.new_zeros(size), self.bias.new_zeros(size, size)
         for past, plan, truth in samples.chunks(MOST_SAMPLES):
-            change = features.error(truth, past[-1, :, None, features.targets])
+            change = features.change(past, plan, truth)
             rows = torch.cat([self._inputs(features(past, plan)), change.flatten(1)], dim=1)
             centre = rows.mean(0) if centre is None else centre  # near enough to the mean to keep the digits
             rows -= centre

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
-from pydantic import BaseModel, ConfigDict, PositiveInt
+import torch
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, field_validator
 from torch import Tensor, nn
 
-from seatune.trainables.features import Scaling
+from seatune.errors import nearest
+from seatune.trainables.scaling import Scaling
 
 
 class Settings(BaseModel):
@@ -16,8 +18,29 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     window: PositiveInt | None = None
+    stride: PositiveInt = 1
     base: Literal["none", "last", "linear"] = "linear"
+    changes: bool = True
+    """Whether a model with a base reads each column's change beside its level."""
+    guard: bool = True
+    """Whether a correction to the linear baseline is dropped where validation does not clearly favour it."""
     scaling: Scaling = "standard"
+    loss: Literal["squared", "distance"] = "squared"
+    """What the fit minimises. The length of a sample's error is less swayed by sudden manoeuvres than its square."""
+    denoise: str | None = None
+    denoise_strength: PositiveFloat = 1.0
+
+    @field_validator("denoise")
+    @classmethod
+    def _known_wavelet(cls, name: str | None) -> str | None:
+        if name in (None, "none"):
+            return None
+
+        import pywt
+
+        if name not in (known := pywt.wavelist(kind="discrete")):
+            raise ValueError(f"unknown wavelet {name!r}; {nearest(name, known)}")
+        return name
 
 
 class Shape(NamedTuple):
@@ -40,7 +63,10 @@ class Model(nn.Module, ABC):
     Settings: ClassVar[type[Settings]]
     space: ClassVar[Mapping[str, Any]]
     """The default search space, in the spec's syntax."""
+    free_run_space: ClassVar[Mapping[str, Any]] = {}
+    """Ranges that take the place of those under `metric: free_run`."""
     uses_gpu: ClassVar[bool] = False
+    reads: ClassVar[torch.dtype] = torch.float64
 
     def __init__(self, shape: Shape, settings: Any) -> None:
         super().__init__()
@@ -61,3 +87,8 @@ class Model(nn.Module, ABC):
     @property
     def keeps_best_epoch(self) -> bool:
         return False
+
+
+def flat(x: Tensor) -> Tensor:
+    """(window, batch, channels) to a row for each sample."""
+    return x.transpose(0, 1).flatten(1)

@@ -16,7 +16,8 @@ WARM_UP = 0.03
 
 class NetworkSettings(Settings):
     epochs: PositiveInt | None = None
-    """By default enough to show the network 150,000 samples, but no fewer than 10 and no more than 100."""
+    exposure: PositiveInt = 150_000
+    """Without `epochs`, the network is shown this many samples, in no fewer than 10 epochs and no more than 100."""
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 3e-3
     decay: Literal["cosine", "none"] = "cosine"
@@ -30,10 +31,11 @@ class Network(Model):
     settings: NetworkSettings
     head: nn.Linear
     uses_gpu = True
+    reads = torch.float32
 
     @property
     def epochs(self) -> int:
-        return self.settings.epochs or min(max(round(150_000 / self.shape.samples), 10), 100)
+        return self.settings.epochs or min(max(round(self.settings.exposure / self.shape.samples), 10), 100)
 
     @property
     def keeps_best_epoch(self) -> bool:
@@ -44,18 +46,29 @@ class Network(Model):
 
     def step(self, optimizer: torch.optim.Optimizer, x: Tensor, y: Tensor) -> None:
         optimizer.zero_grad()
-        nn.functional.mse_loss(self(x.float()), y.float()).backward()
+        if self.settings.loss == "distance":
+            torch.linalg.vector_norm(self(x.float()) - y.float(), dim=1).mean().backward()
+        else:
+            nn.functional.mse_loss(self(x.float()), y.float()).backward()
         optimizer.step()
 
+    def start_as_base(self) -> None:
+        """So that training begins from the base itself, not from the base plus noise."""
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
     def fit(self, examples: Examples) -> Iterator[None]:
-        if self.settings.base != "none":  # start as the base itself, not as the base plus noise
-            nn.init.zeros_(self.head.weight)
-            nn.init.zeros_(self.head.bias)
+        if self.settings.base != "none":
+            self.start_as_base()
+        return self.carry_on(examples)
+
+    def carry_on(self, examples: Examples) -> Iterator[None]:
+        """Trains from the present weights."""
         optimizer = self.make_optimizer()
         done, steps = 0, self.epochs * math.ceil(len(examples) / self.settings.batch_size)
         for _ in range(self.epochs):
             self.train()
-            order = torch.randperm(len(examples)).to(self.head.weight.device)
+            order = torch.randperm(len(examples)).to(next(self.parameters()).device)
             for batch in order.split(self.settings.batch_size):
                 optimizer.param_groups[0]["lr"] = self._learning_rate((done + 0.5) / steps)
                 self.step(optimizer, *examples[batch])

@@ -1,102 +1,179 @@
 """Trains one configuration of a model on a dataset, and scores it after each epoch."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from statistics import fmean
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from seatune.references import described
 from seatune.trainables.catalog import find_model
 from seatune.trainables.dataset import Dataset
-from seatune.trainables.features import Scaling, fit_scaling
+from seatune.trainables.defaults import Metric, usual_rollout, usual_settings
 from seatune.trainables.forecaster import Forecaster
-from seatune.trainables.linear import MOST_SAMPLES
-from seatune.trainables.samples import Samples, as_tensor
+from seatune.trainables.free_run import MOST_RUNS, Runs
+from seatune.trainables.losses import ForecastLoss, FreeRunLoss
+from seatune.trainables.model import Examples, Settings
+from seatune.trainables.samples import Cut, Samples, as_tensor
 
-Metric = Literal["validation", "train_validation"]
+PREPARED_BY = {"window", "stride", "base", "changes", "scaling", "denoise", "denoise_strength"}
+HELD_VALUES = 2**22
+"""Scaled examples up to this size are worked out once and held. Larger ones are cut a batch at a time."""
+MIRRORED_ROWS = 200_000
+
+
+class ScaledExamples:
+    def __init__(self, forecaster: Forecaster, samples: Samples, dtype: torch.dtype) -> None:
+        self.forecaster, self.samples, self._held = forecaster, samples, None
+        if len(samples) * forecaster.features.steps * forecaster.features.channels <= HELD_VALUES:
+            inputs, outputs = zip(*map(forecaster.example, samples.chunks()), strict=True)
+            self._held = torch.cat(inputs, dim=1).to(dtype), torch.cat(outputs).to(dtype)
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, index: Tensor | slice) -> tuple[Tensor, Tensor]:
+        if self._held is None:
+            return self.forecaster.example(self.samples[index])
+        inputs, outputs = self._held
+        return inputs[:, index] if isinstance(index, slice) else inputs.index_select(1, index), outputs[index]
+
+
+@dataclass
+class Training:
+    """One model in training."""
+
+    forecaster: Forecaster
+    examples: Examples
+    judges: Sequence[ForecastLoss | FreeRunLoss]
+    """The loss is the mean of theirs. The first is on validation data."""
+    finished: bool = False
+
+    @property
+    def epochs(self) -> int:
+        return self.forecaster.model.epochs
+
+    def losses(self) -> Iterator[float]:
+        """Trains an epoch at a time. Each loss is that of the weights that would be kept if it were the last."""
+        model, settings = self.forecaster.model, self.forecaster.settings
+        kept_loss, kept_weights = math.inf, None
+        for epoch, _ in enumerate(model.fit(self.examples), 1):
+            loss = self._loss()
+            self.finished = epoch == model.epochs or not math.isfinite(loss)
+            if model.keeps_best_epoch and loss < kept_loss:
+                kept_loss, kept_weights = (loss, {key: value.clone() for key, value in model.state_dict().items()})
+            loss = kept_loss if kept_weights else loss
+            if not self.finished:
+                yield loss
+                continue
+            if kept_weights:
+                model.load_state_dict(kept_weights)
+            if settings.guard and settings.base == "linear" and isinstance(self.judges[0], ForecastLoss):
+                self.judges[0].guard(self.forecaster)
+                loss = self._loss()
+            yield loss
+            return
+
+    def result(self) -> Forecaster:
+        return self.forecaster
+
+    def _loss(self) -> float:
+        return fmean(judge(self.forecaster) for judge in self.judges)
+
+
+class CrossValidation:
+    """The same configuration on every fold. The loss is the mean of theirs."""
+
+    def __init__(self, whole: "Trainer", folds: Sequence["Trainer"], params: Mapping[str, Any]) -> None:
+        self._whole, self._params, self.finished = whole, params, False
+        self._trainings = [fold.start(params) for fold in folds]
+        self._longest = max(training.epochs for training in self._trainings)
+        self.epochs = self._longest if self._longest > 1 else len(folds)
+
+    def losses(self) -> Iterator[float]:
+        """Networks go side by side, an epoch at a time; other models a fold at a time. Either can be pruned early."""
+        curves = [training.losses() for training in self._trainings]
+        latest: dict[int, float] = {}
+        for epoch in range(self.epochs):
+            for fold in range(len(curves)) if self._longest > 1 else [epoch]:
+                latest[fold] = next(curves[fold], latest.get(fold, math.nan))
+            loss = fmean(latest.values())
+            self.finished = epoch == self.epochs - 1 or not math.isfinite(loss)
+            yield loss
+            if self.finished:
+                return
+
+    def result(self) -> Forecaster:
+        """Trained on the training split, so that the validation scores are still of rows it was not fitted to."""
+        training = self._whole.start_plain(self._params)
+        list(training.losses())
+        return training.forecaster
 
 
 class Trainer:
     """Makes the trainings of one model, and keeps what they share: the rows on the device, scaling, baselines."""
 
     def __init__(
-        self, data: Dataset, name: str, *, metric: Metric = "validation", seed: int = 0, device: str = "cpu"
+        self,
+        data: Dataset,
+        name: Any,
+        *,
+        metric: Metric = "validation",
+        rollout: int | None = None,
+        folds: int | None = None,
+        seed: int = 0,
+        device: str = "cpu",
     ) -> None:
-        self.data, self.name, self.metric, self.seed = data, name, metric, seed
-        self._model = find_model(name)
-        self._rows = as_tensor(data.values).to(device if self._model.uses_gpu else "cpu")
-        self._prepared = lru_cache(maxsize=16)(self._prepare)
+        """`rollout` is the length in rows of the runs that `metric: free_run` scores."""
+        self._name, self._model, self._metric, self._seed = described(name), find_model(name), metric, seed
+        self._rollout = rollout or usual_rollout(data)
+        self._usual = usual_settings(self._model, data, metric, self._rollout)
+        self._folds = [
+            Trainer(fold, name, metric=metric, rollout=self._rollout, seed=seed, device=device)
+            for fold in (data.folds(folds) if folds else [])
+        ]
+        self._data = data.with_mirror_images() if data.task.symmetric and len(data.values) <= MIRRORED_ROWS else data
+        self._rows = as_tensor(self._data.values).to(device if self._model.uses_gpu else "cpu")
+        self._prepared = lru_cache(maxsize=4)(self._prepare)
 
-    def start(self, params: Mapping[str, Any]) -> "Training":
+    def start(self, params: Mapping[str, Any]) -> Training | CrossValidation:
         """All trials have one seed, so they differ by their hyperparameters alone, and each can be repeated."""
-        settings = self._model.Settings.model_validate({**params, "window": params.get("window") or self.data.window})
-        shared, train, scored = self._prepared(settings.window, settings.base, settings.scaling)
-        torch.manual_seed(self.seed)
-        forecaster = Forecaster(self.data.task, self.name, settings, len(train)).to(self._rows.device)
-        forecaster.load_state_dict(shared, strict=False)
-        return Training(forecaster, train, scored)
+        return CrossValidation(self, self._folds, params) if self._folds else self.start_plain(params)
 
-    def _prepare(
-        self, window: int, base: str, scaling: Scaling
-    ) -> tuple[dict[str, Tensor], Samples, list[tuple[Samples, Tensor]]]:
-        settings = self._model.Settings.model_validate({"window": window, "base": base, "scaling": scaling})
-        train = Samples.of(self.data, "train", window, self._rows)
-        blank = Forecaster(self.data.task, self.name, settings, len(train)).to(self._rows.device)
-        blank.linear.fit(blank.features, train)
-        channels = blank.features.of_rows(self._rows, self.data.of("train"))
-        blank.input_offset, blank.input_scale = fit_scaling(channels, scaling)
-        missed = (blank.example(batch)[1].unflatten(1, batch.truth.shape[1:]) for batch in train.chunks(MOST_SAMPLES))
-        blank.output_offset, blank.output_scale = fit_scaling(missed, scaling if base == "none" else "rms")
+    def check(self, params: Mapping[str, Any]) -> None:
+        """Builds the model without fitting anything."""
+        settings = self._settings(params)
+        with torch.random.fork_rng([]):
+            Forecaster(self._data.task, settings, self._cut(settings)).attach(self._name, self._model, 1)
 
-        scored = [Samples.of(self.data, "validation", window, self._rows)]
-        if self.metric == "train_validation":
-            origins = self.data.origins(self.data.of("train"), self.data.longest_window)
-            scored.append(Samples(self.data.task, self._rows, origins, window))
-        shared = {key: value for key, value in blank.state_dict().items() if not key.startswith("model.")}
-        return (shared, train, [(samples, mean_squared_error(blank, samples, "persistence")) for samples in scored])
+    def start_plain(self, params: Mapping[str, Any]) -> Training:
+        settings = self._settings(params)
+        examples, judges = self._prepared(Settings(**settings.model_dump(include=PREPARED_BY)))
+        torch.manual_seed(self._seed)
+        forecaster = Forecaster(self._data.task, settings, examples.samples.cut).to(self._rows.device)
+        forecaster.load_state_dict(examples.forecaster.state_dict())
+        return Training(forecaster.attach(self._name, self._model, len(examples)), examples, judges)
 
+    def _settings(self, params: Mapping[str, Any]) -> Settings:
+        window = params.get("window") or self._usual["window"]
+        return self._model.Settings.model_validate({**self._usual, **params, "window": window})
 
-@dataclass
-class Training:
-    """One model in training. To that model it is the scaled training examples."""
+    def _cut(self, settings: Settings) -> Cut:
+        assert settings.window
+        return Cut.of(self._data.task, settings.window, settings.stride, self._metric == "free_run")
 
-    forecaster: Forecaster
-    train: Samples
-    scored: list[tuple[Samples, Tensor]]
-    """The samples that the loss averages over, each with persistence's squared error."""
-    finished: bool = False
-
-    def __len__(self) -> int:
-        return len(self.train)
-
-    def __getitem__(self, index: Tensor | slice) -> tuple[Tensor, Tensor]:
-        return self.forecaster.example(self.train[index])
-
-    def losses(self) -> Iterator[float]:
-        """Trains an epoch at a time. Each loss is that of the weights that would be kept if it were the last."""
-        model = self.forecaster.model
-        kept_loss, kept_weights = math.inf, None
-        for epoch, _ in enumerate(model.fit(self), 1):
-            ratios = [mean_squared_error(self.forecaster, samples) / last for samples, last in self.scored]
-            loss = float(torch.stack(ratios).mean())
-            self.finished = epoch == model.epochs or not math.isfinite(loss)
-            if model.keeps_best_epoch and loss < kept_loss:
-                kept_loss, kept_weights = (loss, {key: value.clone() for key, value in model.state_dict().items()})
-            if kept_weights and self.finished:
-                model.load_state_dict(kept_weights)
-            yield kept_loss if kept_weights else loss
-            if self.finished:
-                return
-
-
-@torch.no_grad()
-def mean_squared_error(forecaster: Forecaster, samples: Samples, predictor: str = "model") -> Tensor:
-    """For each horizon and target, in original units."""
-    sums = [
-        forecaster.features.error(forecaster(past, plan, predictor), truth).square().sum(0)
-        for past, plan, truth in samples.chunks()
-    ]
-    return torch.stack(sums).sum(0) / len(samples)
+    def _prepare(self, settings: Settings) -> tuple[ScaledExamples, list[ForecastLoss | FreeRunLoss]]:
+        data, cut = self._data, self._cut(settings)
+        train, blank = Samples.of(data, "train", cut, self._rows), Forecaster(data.task, settings, cut)
+        blank.to(self._rows.device).prepare(train)
+        examples, behind = ScaledExamples(blank, train, self._model.reads), max(data.longest_span, cut.span)
+        if self._metric == "free_run":
+            runs = Runs.over(data, data.of("validation"), behind, self._rollout, MOST_RUNS)
+            return examples, [FreeRunLoss(blank, runs)]
+        splits = ("validation", "train")[: 1 + (self._metric == "train_validation")]
+        scored = [Samples(data, data.origins(data.of(split), behind), cut, self._rows) for split in splits]
+        return examples, [ForecastLoss(blank, samples) for samples in scored]

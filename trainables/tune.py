@@ -9,10 +9,12 @@ import ray
 import torch
 from ray import tune
 
-from seatune.trainables.catalog import find_model
+from seatune.references import anchored, described
+from seatune.trainables.catalog import check_settings, find_model
 from seatune.trainables.dataset import Dataset
+from seatune.trainables.defaults import Metric
 from seatune.trainables.forecaster import MODEL_FILE
-from seatune.trainables.training import Metric, Trainer
+from seatune.trainables.training import Trainer
 
 
 def assigned_device() -> str:
@@ -21,24 +23,33 @@ def assigned_device() -> str:
 
 
 def trainable(
-    name: str, data: Dataset, *, metric: Metric = "validation", seed: int = 0, **fixed: Any
+    name: Any,
+    data: Dataset,
+    *,
+    metric: Metric = "validation",
+    rollout: int | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    **fixed: Any,
 ) -> Callable[[dict[str, Any]], None]:
     """A trainable for `tune.Tuner`. It reports `loss` after each epoch, the last time with a checkpoint.
 
     The checkpoint holds `model.safetensors`, which `Forecaster.load` opens. The data go into the object store
     once. `fixed` hyperparameters prevail over the trial's config.
     """
-    find_model(name).Settings.model_validate(fixed)
+    name = anchored(name, Path.cwd())
+    check_settings(find_model(name), fixed)
 
     def train(config: dict[str, Any], data: Dataset) -> None:
-        training = Trainer(data, name, metric=metric, seed=seed, device=assigned_device()).start(config | fixed)
+        trainer = Trainer(data, name, metric=metric, rollout=rollout, folds=folds, seed=seed, device=assigned_device())
+        training = trainer.start(config | fixed)
         for loss in training.losses():
             if not training.finished:
                 tune.report({"loss": loss})
                 continue
             with tempfile.TemporaryDirectory() as folder:
-                Path(folder, MODEL_FILE).write_bytes(training.forecaster.to_bytes())
+                Path(folder, MODEL_FILE).write_bytes(training.result().to_bytes())
                 tune.report({"loss": loss}, checkpoint=tune.Checkpoint.from_directory(folder))
 
-    train.__name__ = name
+    train.__name__ = described(name).rsplit(":")[-1]
     return tune.with_parameters(train, data=data)
