@@ -2,8 +2,11 @@
 
 import statistics
 import time
+from pathlib import Path
 
 import torch
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
 def race(*contenders, rounds=7, seconds=0.6):

@@ -4,11 +4,10 @@ Rounding sends two such trainings apart, so equal accuracy shows as equal spread
 """
 
 import statistics
-from pathlib import Path
 
 import torch
 
-from benchmarks.common import heading, row
+from benchmarks.common import EXAMPLES, heading, row
 from seatune.platform.data import read_dataset
 from seatune.platform.spec import Spec, read_spec
 from seatune.trainables import Trainer
@@ -41,8 +40,8 @@ def final_loss(data, name, sizes, plain_kind, options, seed):
 
 def main():
     torch.set_num_threads(1)
-    spec, folder = read_spec(Path(__file__).parent.parent / "examples" / "kvlcc2.yaml", {}, Spec)
-    data, _ = read_dataset(spec.data, folder, 10, 10)
+    spec, folder = read_spec(EXAMPLES / "kvlcc2.yaml", {}, Spec)
+    data, _ = read_dataset(spec.data, folder)
     heading(f"Validation loss after 5 epochs, {len(SEEDS)} seeds", "Network", "Form", "Mean", "Deviation")
     for name, sizes, plain_kind, options in CASES:
         losses = [final_loss(data, name, sizes, plain_kind, options, seed) for seed in SEEDS]

@@ -20,5 +20,5 @@ model:
 search:
   metric: free_run
   rollout: 60s
-  trials: 100
+  trials: 200
   time_limit: 560

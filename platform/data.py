@@ -147,8 +147,8 @@ def count_samples(data: Dataset, split: str, notes: list[str], share: float | No
             )
         in_all = f", so about {math.ceil(needed / share):,} rows in all" if share else ""
         raise InputError(
-            f"too few rows: the {split} data need {needed:,} unbroken rows for a window of {data.longest_span} rows and "
-            f"a horizon of {task.horizon_names[-1]}{in_all}, but the longest series ({name}) has {longest:,}"
+            f"too few rows: the {split} data need {needed:,} unbroken rows for a window of {data.longest_span} rows "
+            f"and a horizon of {task.horizon_names[-1]}{in_all}, but the longest series ({name}) has {longest:,}"
         )
     if short := [name for length, name in lengths if length < reach]:
         notes.append(

@@ -32,11 +32,8 @@ def resolve_space(spec: Spec, rollout: int | None = None) -> dict[str, Any]:
     entries |= {name: {"choice": [value]} for name, value in fixed.items() if name in entries}
     extremes = _extremes(entries)
     # A user's module may have arguments without a default, which only the space supplies.
-    required = {
-        name: v[0]
-        for name, v in extremes.items()
-        if getattr(model.Settings.model_fields.get(name), "is_required", bool)()
-    }
+    needed = [name for name, field in model.Settings.model_fields.items() if field.is_required()]
+    required = {name: values[0] for name, values in extremes.items() if name in needed}
     validated(model.Settings, required | fixed, "model")
     for name, values in extremes.items():
         for value in values:

@@ -36,5 +36,5 @@ def usual_space(model: type[Model], metric: Metric, rollout: int | None) -> dict
     if metric != "free_run":
         return dict(model.space)
     stride = (rollout or 1) / STEPS_PER_ROLLOUT
-    strides = {"int": [max(round(stride / 2), 1), max(round(stride * 2.5), 1)], "log": True}
-    return {**model.space, **model.free_run_space, "stride": strides, "window": {"int": [3, 10]}}
+    strides = {"int": [max(round(stride * 0.7), 1), max(round(stride * 2.2), 1)], "log": True}
+    return {**model.space, **model.free_run_space, "stride": strides, "window": {"int": [4, 12]}}

@@ -11,7 +11,8 @@ from seatune.trainables.samples import Samples
 
 DIVERGED_LOSS = 100.0
 """Finite, since a network that diverges after one epoch may settle after the next."""
-GUARD_BLOCKS, GUARD_DEVIATIONS = 10, 3.0
+GUARD_BLOCKS, GUARD_DEVIATIONS = 10, 5.0
+"""A search makes this test for hundreds of outputs and trials, so it is passed by chance only once in 3,000."""
 
 
 class ForecastLoss:

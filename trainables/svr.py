@@ -46,7 +46,10 @@ class LSSVR(KernelModel):
         "gamma": {"float": [2.0**-5, 2.0**15], "log": True},
         "p": {"float": [2.0**-15, 2.0**3], "log": True},
     }
-    free_run_space: ClassVar[dict[str, Any]] = {"p": {"float": [2.0**-13, 2.0**-3], "log": True}}
+    free_run_space: ClassVar[dict[str, Any]] = {
+        "gamma": {"float": [2.0**3, 2.0**20], "log": True},
+        "p": {"float": [2.0**-14, 2.0**-5], "log": True},
+    }
 
     def __init__(self, shape: Shape, settings: LSSVRSettings) -> None:
         exact = shape.samples <= settings.exact_up_to
@@ -107,6 +110,7 @@ class SVR(LSSVR):
         "p": LSSVR.space["p"],
         "epsilon": {"float": [1e-3, 0.5], "log": True},
     }
+    free_run_space: ClassVar[dict[str, Any]] = {"p": {"float": [2.0**-10, 2.0**-3], "log": True}}
 
     def _fit_exact(self, kernel: Tensor, y: Tensor) -> None:
         from sklearn import svm

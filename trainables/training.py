@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from statistics import fmean
+from statistics import fmean, geometric_mean
 from typing import Any
 
 import torch
@@ -90,6 +90,7 @@ class CrossValidation:
 
     def __init__(self, whole: "Trainer", folds: Sequence["Trainer"], params: Mapping[str, Any]) -> None:
         self._whole, self._params, self.finished = whole, params, False
+        self._mean = geometric_mean if whole.metric == "free_run" else fmean
         self._trainings = [fold.start(params) for fold in folds]
         self._longest = max(training.epochs for training in self._trainings)
         self.epochs = self._longest if self._longest > 1 else len(folds)
@@ -101,7 +102,7 @@ class CrossValidation:
         for epoch in range(self.epochs):
             for fold in range(len(curves)) if self._longest > 1 else [epoch]:
                 latest[fold] = next(curves[fold], latest.get(fold, math.nan))
-            loss = fmean(latest.values())
+            loss = self._mean(latest.values())
             self.finished = epoch == self.epochs - 1 or not math.isfinite(loss)
             yield loss
             if self.finished:
@@ -129,7 +130,7 @@ class Trainer:
         device: str = "cpu",
     ) -> None:
         """`rollout` is the length in rows of the runs that `metric: free_run` scores."""
-        self._name, self._model, self._metric, self._seed = described(name), find_model(name), metric, seed
+        self._name, self._model, self.metric, self._seed = described(name), find_model(name), metric, seed
         self._rollout = rollout or usual_rollout(data)
         self._usual = usual_settings(self._model, data, metric, self._rollout)
         self._folds = [
@@ -164,16 +165,16 @@ class Trainer:
 
     def _cut(self, settings: Settings) -> Cut:
         assert settings.window
-        return Cut.of(self._data.task, settings.window, settings.stride, self._metric == "free_run")
+        return Cut.of(self._data.task, settings.window, settings.stride, self.metric == "free_run")
 
     def _prepare(self, settings: Settings) -> tuple[ScaledExamples, list[ForecastLoss | FreeRunLoss]]:
         data, cut = self._data, self._cut(settings)
         train, blank = Samples.of(data, "train", cut, self._rows), Forecaster(data.task, settings, cut)
         blank.to(self._rows.device).prepare(train)
         examples, behind = ScaledExamples(blank, train, self._model.reads), max(data.longest_span, cut.span)
-        if self._metric == "free_run":
+        if self.metric == "free_run":
             runs = Runs.over(data, data.of("validation"), behind, self._rollout, MOST_RUNS)
             return examples, [FreeRunLoss(blank, runs)]
-        splits = ("validation", "train")[: 1 + (self._metric == "train_validation")]
+        splits = ("validation", "train")[: 1 + (self.metric == "train_validation")]
         scored = [Samples(data, data.origins(data.of(split), behind), cut, self._rows) for split in splits]
         return examples, [ForecastLoss(blank, samples) for samples in scored]
