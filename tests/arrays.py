@@ -17,8 +17,11 @@ class Arrays:
         return self.x[index][None], self.y[index]
 
 
-def fitted_mlssvr(x, y, settings):
-    examples = Arrays(x, y)
-    model = MLSSVR(Shape(1, len(x[0]), len(y[0]), len(x)), MLSSVR.Settings(**settings))
-    list(model.fit(examples))
+def fitted(kind, x, y, settings):
+    model = kind(Shape(1, len(x[0]), len(y[0]), len(x)), kind.Settings(**settings))
+    list(model.fit(Arrays(x, y)))
     return model
+
+
+def fitted_mlssvr(x, y, settings):
+    return fitted(MLSSVR, x, y, settings)

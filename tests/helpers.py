@@ -55,3 +55,30 @@ def data_section(*sources, **changes):
         "angles": {"heading": "degrees"},
         "window": 4,
     } | changes
+
+
+def fleet(ships=9, reports=120, seed=0, place=(-76.0, 37.0)):
+    """Simulated AIS reports at uneven times, of ships that each hold a turn for a while."""
+    rng, frames = np.random.default_rng(seed), []
+    for ship in range(ships):
+        seconds = rng.integers(40, 100, reports)
+        turns = np.repeat(rng.normal(0, 0.2, reports // 15 + 1), 15)[:reports]
+        course, speed = rng.uniform(0, 360) + np.cumsum(turns * seconds), rng.uniform(3, 9)
+        east, north = (speed * seconds * wave(np.radians(course)) / 111_195 for wave in (np.sin, np.cos))
+        latitude = place[1] + np.cumsum(north)
+        longitude = place[0] + np.cumsum(east / np.cos(np.radians(latitude - north / 2)))
+        columns = {
+            "MMSI": 200 + ship,
+            "BaseDateTime": pd.Timestamp("2021-05-01") + pd.to_timedelta(np.cumsum(seconds), "s"),
+            "LON": (longitude + 180) % 360 - 180,
+            "LAT": latitude,
+            "SOG": speed * 1.944,
+            "COG": course % 360,
+        }
+        frames.append(pd.DataFrame(columns))
+    return pd.concat(frames, ignore_index=True)
+
+
+def track_section(*sources, **changes):
+    section = {"time": "BaseDateTime", "series": "MMSI", "position": ["LON", "LAT"]}
+    return {"files": list(sources) or [fleet()], **section, **changes}

@@ -38,21 +38,27 @@ class TCN(nn.Module):
 
 
 class BITCA(nn.Module):
-    def __init__(self, channels, outputs, *, kernel_size, filters, attention_dim, lstm_units, blocks=2, dropout=0.0):
+    """Bi-TCN without an `attention_dim`, and TCN-AM without `backwards`."""
+
+    def __init__(self, channels, outputs, *, kernel_size, filters, attention_dim, lstm_units, blocks=2, backwards=True):
         super().__init__()
-        dilations = [2**i for i in range(blocks)]
-        self.forwards = stack(channels, filters, kernel_size, dilations, dropout)
-        self.backwards = stack(channels, filters, kernel_size, dilations, dropout)
-        self.query, self.key, self.value = (nn.Linear(2 * filters, attention_dim, bias=False) for _ in range(3))
-        self.lstm = nn.LSTM(attention_dim, lstm_units, batch_first=True)
+        dilations, width = [2**i for i in range(blocks)], filters * (1 + backwards)
+        self.forwards = stack(channels, filters, kernel_size, dilations, 0.0)
+        self.backwards = stack(channels, filters, kernel_size, dilations, 0.0) if backwards else None
+        self.attends = bool(attention_dim)
+        if self.attends:
+            self.query, self.key, self.value = (nn.Linear(width, attention_dim, bias=False) for _ in range(3))
+        self.lstm = nn.LSTM(attention_dim or width, lstm_units, batch_first=True)
         self.head = nn.Linear(lstm_units, outputs)
 
     def forward(self, x):  # (batch, time, channels)
         x = x.transpose(1, 2)
-        h = torch.cat([self.forwards(x), self.backwards(x.flip(2)).flip(2)], dim=1).transpose(1, 2)
-        q, k, v = self.query(h), self.key(h), self.value(h)
-        attended = torch.softmax(q @ k.transpose(1, 2) / k.shape[2] ** 0.5, dim=2) @ v
-        return self.head(self.lstm(attended)[0][:, -1])
+        h = torch.cat([self.forwards(x), self.backwards(x.flip(2)).flip(2)], 1) if self.backwards else self.forwards(x)
+        h = h.transpose(1, 2)
+        if self.attends:
+            q, k, v = self.query(h), self.key(h), self.value(h)
+            h = torch.softmax(q @ k.transpose(1, 2) / k.shape[2] ** 0.5, dim=2) @ v
+        return self.head(self.lstm(h)[0][:, -1])
 
 
 def copy_weights(plain, ours):

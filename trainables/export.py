@@ -30,7 +30,7 @@ class _OnRows(nn.Module):
         else:
             controls = torch.cat([history[..., self.forecaster.features.controls], future], dim=1).transpose(0, 1)
             plan = torch.stack([controls[lead : lead + cut.span : cut.stride] for lead in cut.leads], dim=2)
-        return self.forecaster(past, plan, self.predictor)
+        return self.forecaster(past, plan, self.predictor)[:, : len(task.horizons)]
 
 
 def to_onnx(forecaster: Forecaster, predictor: str = "model") -> bytes:
@@ -62,7 +62,7 @@ def to_onnx(forecaster: Forecaster, predictor: str = "model") -> bytes:
     finally:
         logger.setLevel(level)
     assert program is not None
-    for node in program.model.graph.all_nodes():  # they hold stack traces, and so the paths of this machine
+    for node in program.model.graph.all_nodes():  # they hold stack traces, with the paths of files
         node.metadata_props.clear()
-    program.model.metadata_props["seatune"] = json.dumps(asdict(task) | {"outputs": cut.outputs})
+    program.model.metadata_props["seatune"] = json.dumps(asdict(task))
     return program.model_proto.SerializeToString()

@@ -28,7 +28,7 @@ def summary(model, linear):
 
 
 def test_the_summary_says_when_a_baseline_wins():
-    assert "does not beat the linear baseline on the validation data" in summary(0.5, 0.4)
+    assert "does not beat the linear baseline on the validation data" in summary(0.5, 0.4).splitlines()[0]
     assert "does not beat persistence" in summary(1.5, 1.2)
     assert "baseline" not in summary(0.3, 0.4)
 

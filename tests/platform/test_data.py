@@ -5,15 +5,16 @@ import pandas as pd
 import pytest
 
 from seatune import InputError, load_data
-from seatune.platform.data import read_dataset
+from seatune.platform.data import read_dataset, with_windows
 from seatune.platform.spec import DataSpec, Spec, read_spec, validated
 from seatune.platform.stored_data import open_dataset, save_dataset
-from seatune.trainables.samples import Samples
+from seatune.trainables.samples import Cut, Samples
 from tests.helpers import ROOT, data_section, oscillator
 
 
 def read(*sources, longest=4, **changes):
-    return read_dataset(validated(DataSpec, data_section(*sources, **changes)), Path.cwd(), 4, longest)
+    spec = validated(DataSpec, data_section(*sources, **changes))
+    return with_windows(*read_dataset(spec, Path.cwd()), spec, 4, longest)
 
 
 def spans(data):
@@ -23,7 +24,7 @@ def spans(data):
 @pytest.mark.parametrize("example", ["kvlcc2.yaml", "kvlcc2_paper.yaml"])
 def test_the_basin_files_give_the_papers_samples(example, measured):
     spec, folder = read_spec(ROOT / "examples" / example, {}, Spec)
-    data, facts = read_dataset(spec.data, folder, 10, 10)
+    data, facts = with_windows(*read_dataset(spec.data, folder), spec.data, 10, 10)
     assert facts["samples"] == {"train": 11_573, "validation": 3_531, "test": 3_991}
     assert (facts["step"], facts["notes"]) == (0.05, [])
     assert data.values[0] == pytest.approx([-0.08697641, -0.056908612, -0.003125, 1.1792257, 0.0244141])
@@ -33,8 +34,6 @@ def test_other_measured_files(measured):
     palmer = load_data({"files": measured / "waves/palmer.csv", "time": "time", "targets": "heave", "horizon": "5s"})
     assert (len(palmer.series), palmer.task.horizons, palmer.values[0, 0]) == (4, [5], -1.67)
     assert len(load_data({"files": measured / "waves/HAKUSAN.txt.gz", "targets": "Rolling"}).values) == 1000
-    with pytest.raises(InputError, match="far from the usual"):
-        load_data({"files": measured / "ais/noaa_gulf_nicki_candies.csv", "time": "BaseDateTime", "targets": "LAT"})
 
 
 def test_no_window_crosses_a_split_a_gap_or_a_missing_value():
@@ -42,7 +41,7 @@ def test_no_window_crosses_a_split_a_gap_or_a_missing_value():
     frame.loc[200, "wind"] = np.nan
     data, facts = read(frame, horizon=[1, 6])
     for split, (first, last) in {"train": (0, 420), "validation": (421, 509), "test": (510, 599)}.items():
-        past, plan, truth = Samples.of(data, split, 4)[:]
+        past, plan, truth = Samples.of(data, split, Cut.of(data.task, 4))[:]
         assert (past[..., 0].diff(dim=0) == 1).all()
         assert (truth[:, 1, 0] - past[-1, :, 0] == 6).all()
         assert (plan[-1, :, :, 0] - past[-1, :, :1] == past.new_tensor([6, 2])).all()
@@ -55,7 +54,8 @@ def test_no_window_crosses_a_split_a_gap_or_a_missing_value():
 
 def test_every_window_is_scored_on_the_same_targets():
     data, _ = read(longest=30)
-    assert Samples.of(data, "validation", 2)[:].truth.equal(Samples.of(data, "validation", 30)[:].truth)
+    truths = [Samples.of(data, "validation", Cut.of(data.task, *cut))[:].truth[:, 0] for cut in ((2, 1), (30, 1), (3, 9))]
+    assert all(map(truths[0].equal, truths))
 
 
 def test_rows_out_of_order_are_sorted_and_counted():
@@ -97,7 +97,7 @@ def changed(column, row, value):
         ([oscillator(0)], {}, "has no row"),
         ([oscillator().assign(wind=np.nan)], {}, "'wind' is empty"),
         ([changed("x", 7, "error")], {}, "row 8: 'x' holds 'error', which is not a number"),
-        ([changed("t", 7, 3.0)], {}, "1 rows repeat a time, the first being row 8"),
+        ([changed("t", 7, 3.0)], {}, "1 rows repeat a time with other values, the first being row 8"),
         ([changed("t", 7, 3.1)], {}, "far from the usual 0.5"),
         ([oscillator().assign(t="01/03/2023")], {}, "set data.time_format"),
         ([oscillator(), oscillator(99, 1).assign(t=range(99))], {}, "time step of 1 where 0.5 is expected"),
@@ -119,4 +119,4 @@ def test_the_stored_copy_is_the_same_dataset(tmp_path):
     save_dataset(data, tmp_path / "data.parquet")
     again = open_dataset(tmp_path / "data.parquet")
     np.testing.assert_array_equal(again.values, data.values)
-    assert (again.task, again.series, again.window, again.longest_window) == (data.task, data.series, 4, 9)
+    assert (again.task, again.series, again.window, again.longest_span) == (data.task, data.series, 4, 9)

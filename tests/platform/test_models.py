@@ -18,6 +18,8 @@ from seatune.platform.spec import Spec, read_spec
 from seatune.trainables import Trainer, trainable
 from tests.helpers import ROOT, command, data_section, oscillator, wait_until
 
+INTERVALS = ["x_lower", "x_upper", "heading_lower", "heading_upper"]
+
 
 def spec(frame):
     return {
@@ -76,7 +78,7 @@ def test_predictions_agree_with_the_test_scores(run, tmp_path):
         ("model", pd.read_parquet(tmp_path / "out.parquet")),
         ("linear", pd.read_csv(io.StringIO(linear))),
     ):
-        assert list(forecasts) == ["origin", "horizon", "t", "x", "heading"]
+        assert list(forecasts) == ["origin", "horizon", "t", "x", "heading", *INTERVALS]
         assert (forecasts.t - forecasts.origin == 0.5).all()
         errors = forecasts.set_index("t").x - held_out.set_index("t").x
         assert np.sqrt((errors**2).mean()) == pytest.approx(test[name]["x"]["rmse"])
@@ -105,7 +107,7 @@ def test_unsuitable_data_are_refused(run, tmp_path):
     for source, message in (
         (frame.drop(columns="push"), "no column 'push'"),
         (frame.assign(t=frame.t * 2), "time step of 1 where 0.5"),
-        (frame[:2], "too few rows"),
+        (frame[:1], "too few rows"),
     ):
         with pytest.raises(seatune.InputError, match=message):
             run.predict(source)
@@ -215,3 +217,36 @@ def test_one_small_bitca_beats_the_paper_and_persistence_on_the_basin_data(measu
     test = seatune.search(ROOT / "examples/kvlcc2.yaml", tmp_path, overrides=small, progress=False).summary()["test"]
     for target, limit in {"heading": 0.0123, "yaw_rate": 0.0056, "roll": 0.004, "speed": 0.0006}.items():
         assert test["model"][target]["rmse"] < min(limit, test["persistence"][target]["rmse"])
+
+
+def test_it_forecasts_beyond_the_last_row_with_the_controls_as_planned_or_held(run):
+    frame = oscillator()
+    planned = frame[:302].copy()
+    planned.loc[301, ["x", "heading", "wind"]] = np.nan
+    whole, held = run.predict(frame).set_index("t"), run.predict(frame[:301]).set_index("t")
+    pd.testing.assert_frame_equal(run.predict(planned).set_index("t"), whole.loc[:150.5], atol=1e-5)
+    assert frame.push[301] == frame.push[300]
+    pd.testing.assert_frame_equal(held, whole.loc[:150.5], atol=1e-5)
+    assert run.predict(frame[:300]).x.iloc[-1] != pytest.approx(whole.x[150.0], abs=0.01)
+
+
+@pytest.mark.parametrize(("model", "share"), [("model", 0.9), ("persistence", 0.5)])
+def test_intervals_cover_their_share_of_new_data(run, model, share):
+    fresh = oscillator(3000, seed=5)
+    joined = run.predict(fresh, model=model, interval=share).merge(fresh, on="t", suffixes=("_forecast", ""))
+    assert joined.x.between(joined.x_lower, joined.x_upper).mean() == pytest.approx(share, abs=0.12)
+    assert "x_lower" not in run.predict(fresh, interval=None)
+
+
+def test_the_free_run_needs_one_window_and_the_controls(run, tmp_path):
+    frame, bare = oscillator(), oscillator()
+    window = run.best.params["window"]
+    bare.loc[window:, ["x", "heading", "wind"]] = np.nan
+    bare.to_csv(tmp_path / "plan.csv", index=False)
+    path = pd.read_csv(io.StringIO(command("predict", run.path, tmp_path / "plan.csv", "--free-run").stdout))
+    pd.testing.assert_frame_equal(path, run.predict(frame, free_run=True), atol=1e-4)
+    assert path.t.tolist() == frame.t[window:].tolist()
+    scores = run.evaluate(frame, free_run=True)
+    assert scores["model"]["x"]["rmse"] == pytest.approx(np.sqrt(np.mean((path.x - frame.x[window:].values) ** 2)))
+    assert (scores["runs"], run.evaluate(frame, rollout="60s")["rows"]) == (1, 120)
+    assert "one free run of up to" in str(run)

@@ -3,6 +3,7 @@ import pytest
 
 from seatune import InputError
 from seatune.platform.hyperparameters import resolve_space, windows
+from seatune.platform.lineup import is_lineup, specs_of
 from seatune.platform.spec import Spec, read_spec
 from tests.helpers import ROOT
 
@@ -21,7 +22,8 @@ def resolved(overrides, source=SPEC):
     ids=lambda path: path.name,
 )
 def test_the_search_examples_are_valid(path):
-    assert resolved({}, path).space
+    spec, folder = read_spec(path, {}, Spec)
+    assert all(map(resolve_space, specs_of(spec, folder).values() if is_lineup(spec) else [spec]))
 
 
 def test_a_fixed_hyperparameter_prevails_over_the_space():
@@ -36,6 +38,7 @@ def test_windows():
     assert windows(resolved({"model.window": 5})) == (5, 5)
     assert windows(resolved({"space": {"window": {"int": [2, 400]}}})) == (10, 400)
     assert windows(resolved({"space": {"window": {"choice": list(np.array([3, 7]))}}})) == (10, 7)
+    assert windows(resolved({"space": {"stride": {"int": [1, 5]}}})) == (10, 46)
 
 
 @pytest.mark.parametrize(

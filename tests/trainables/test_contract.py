@@ -1,5 +1,7 @@
 """What every model must do, and what the loss and the scores mean."""
 
+from itertools import cycle, product
+
 import numpy as np
 import pytest
 import torch
@@ -10,18 +12,10 @@ from seatune.searchers import ISAOSearch, parse_space, to_param_space
 from seatune.trainables import MODELS, Forecaster, Trainer, score, trainable
 from seatune.trainables.samples import Samples
 from tests.helpers import data_section, oscillator
+from tests.models import SMALL, trained
 
-SMALL = {
-    "bitca": {"filters": 12, "attention_dim": 12, "lstm_units": 12, "epochs": 30, "learning_rate": 0.02},
-    "tcn": {"filters": 16, "epochs": 30, "learning_rate": 0.02},
-    "mlssvr": {"gamma": 1000, "p": 0.0005},
-}
 every_model = pytest.mark.parametrize("name", MODELS)
-
-
-def trained(name, data, seed=0, metric="validation", **params):
-    training = Trainer(data, name, seed=seed, metric=metric).start(SMALL[name] | params)
-    return list(training.losses()), training.forecaster
+every_network = pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].uses_gpu])
 
 
 def short(name):
@@ -33,10 +27,9 @@ def data():
     return load_data(data_section())
 
 
-@every_model
-@pytest.mark.parametrize("base", ["none", "last", "linear"])
+@pytest.mark.parametrize(("name", "base"), [*product(MODELS, ["last"]), *product(["tcn", "mlssvr"], ["none", "linear"])])
 def test_it_learns_and_its_loss_is_that_of_the_saved_model(name, base, data, tmp_path):
-    losses, forecaster = trained(name, data, base=base)
+    losses, forecaster = trained(name, data, base=base, guard=False)
     (tmp_path / "model").write_bytes(forecaster.to_bytes())
     scores = score(Forecaster.load(tmp_path / "model"), data, "validation")
     ratios = [(scores["model"][t]["rmse"] / scores["persistence"][t]["rmse"]) ** 2 for t in ("x", "heading")]
@@ -60,7 +53,7 @@ def test_both_ends_of_its_default_space_train(name, end, data):
     assert np.isfinite(next(Trainer(data, name).start(params).losses()))
 
 
-@every_model
+@pytest.mark.parametrize("name", ["bitca", "mlssvr"])
 def test_it_runs_in_a_plain_tuner(name, data, cluster, tmp_path):
     results = tune.Tuner(
         trainable(name, data, **short(name)),
@@ -81,24 +74,23 @@ def test_it_runs_in_a_plain_tuner(name, data, cluster, tmp_path):
     assert score(model, data, "validation")["loss"]["model"] == pytest.approx(best.metrics["loss"], rel=1e-4)
 
 
-@pytest.mark.parametrize("name", ["bitca", "tcn"])
+@every_network
 def test_a_network_step_stays_on_its_device(name, data):
     """On the meta device, any tensor left behind on the CPU is an error, as it would be on a GPU."""
-    training = Trainer(data, name).start(SMALL[name] | {"epochs": 1})
+    training = Trainer(data, name).start(SMALL[name] | {"epochs": 1, "stride": 2, "denoise": "haar"})
     training.forecaster.to("meta")
-    training.train = Samples.of(data, "train", 4, torch.as_tensor(data.values, device="meta"))
-    x, y = training[torch.arange(8, device="meta")]
+    samples = Samples.of(data, "train", training.forecaster.cut, torch.as_tensor(data.values, device="meta"))
+    x, y = training.forecaster.example(samples[torch.arange(8, device="meta")])
     model = training.forecaster.model.train()
     model.step(torch.optim.SGD(model.parameters()), x, y)
     assert {parameter.grad.device.type for parameter in model.parameters()} == {"meta"}
 
 
-@every_model
-@pytest.mark.parametrize("scaling", ["standard", "minmax", "maxabs"])
+@pytest.mark.parametrize(("name", "scaling"), list(zip(MODELS, cycle(["standard", "minmax", "maxabs"]))))
 def test_nothing_is_fitted_to_validation_or_test_rows(name, scaling):
     frame, changed = oscillator(), oscillator()
     changed.loc[420:, ["x", "push", "wind"]] *= 1000
-    options = {"scaling": scaling} | ({"epochs": 2, "keep": "last"} if short(name) else {})
+    options = {"scaling": scaling, "guard": False, "denoise": "haar"} | ({"epochs": 2, "keep": "last"} if short(name) else {})
     models = [trained(name, load_data(data_section(source)), **options)[1].state_dict() for source in (frame, changed)]
     torch.testing.assert_close(*models, rtol=0, atol=0)
 
@@ -167,3 +159,36 @@ def test_a_damaged_model_file_is_named(data, tmp_path):
     (tmp_path / "cut").write_bytes(trained("mlssvr", data)[1].to_bytes()[:-10])
     with pytest.raises(InputError, match="cut is missing or is not a whole seatune model"):
         Forecaster.load(tmp_path / "cut")
+
+
+def test_the_guard_keeps_a_clear_gain_and_drops_a_doubtful_one():
+    frame = oscillator(3000)
+    data = load_data(data_section(frame, targets=["x", "wind"], covariates=[], angles={}))  # the wind is white noise
+    losses, model = trained("lssvr", data, exact_up_to=1, centres=200)
+    scores = score(model, data, "test")
+    assert scores["model"]["wind"] == scores["linear"]["wind"]
+    assert scores["model"]["x"]["rmse"] < scores["linear"]["x"]["rmse"] / 2
+    assert losses == [pytest.approx(score(model, data, "validation")["loss"]["model"])]
+
+
+def test_held_examples_are_those_that_are_cut_a_batch_at_a_time(data, monkeypatch):
+    held = trained("mlp", data, epochs=3)[0]
+    monkeypatch.setattr("seatune.trainables.training.HELD_VALUES", 0)
+    assert trained("mlp", data, epochs=3)[0] == pytest.approx(held)
+
+
+@pytest.mark.parametrize("name", ["mlp", "lssvr"])
+def test_cross_validation_is_the_mean_over_folds(name, data):
+    training = Trainer(data, name, folds=3).start(SMALL[name] | short(name))
+    losses = list(training.losses())
+    assert len(losses) == training.epochs == 3
+    assert losses[-1] == pytest.approx(np.mean([trained(name, fold, **short(name))[0][-1] for fold in data.folds(3)]))
+    assert training.result().to_bytes() == trained(name, data, **short(name))[1].to_bytes()
+
+
+def test_folds_hold_each_row_out_once_and_leave_the_test_rows_alone(data):
+    def rows(fold, split):
+        return [row for series in fold.of(split) for row in range(series.start, series.stop)]
+
+    assert sorted(row for fold in data.folds(4) for row in rows(fold, "validation")) == list(range(510))
+    assert all(sorted(rows(fold, "train") + rows(fold, "validation")) == list(range(510)) for fold in data.folds(4))

@@ -1,11 +1,14 @@
 """The tuned networks against their textbook forms: the same outputs and the same gradients."""
 
+import numpy as np
 import pytest
+import pywt
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seatune.trainables import BITCA, TCN
+from seatune.trainables import BITCA, TCN, TCNAM, BiTCN, Transformer
+from seatune.trainables.denoising import Denoiser
 from seatune.trainables.model import Shape
 from seatune.trainables.tcn import covering_dilations
 from tests import textbook
@@ -85,3 +88,35 @@ def test_dropout_acts_in_training_only(kind):
 
 def test_default_dilations_cover_the_window():
     assert [covering_dilations(3, window) for window in (5, 6, 17, 18)] == [[1], [1, 3], [1, 3], [1, 3, 9]]
+
+
+@pytest.mark.parametrize(("kind", "part"), [(BiTCN, {"attention_dim": None}), (TCNAM, {"backwards": False})])
+def test_the_papers_rivals_each_lack_one_part(kind, part):
+    sizes = {"kernel_size": 3, "filters": 6, "lstm_units": 5} | ({} if kind is BiTCN else {"attention_dim": 4})
+    ours = kind(Shape(7, 3, 2, 5), kind.Settings(precision="float32", **sizes))
+    assert_equal(ours, textbook.BITCA(3, 2, **sizes | part), 7, 3)
+
+
+def test_an_encoder_layer_is_torchs():
+    ours = Transformer(Shape(6, 3, 2, 5), Transformer.Settings(dim=8, heads=2)).layers[0]
+    plain = torch.nn.TransformerEncoderLayer(8, 2, 16, dropout=0, batch_first=True)
+    plain.self_attn.in_proj_weight.data = torch.cat([ours.query.weight, ours.key_value.weight])
+    plain.self_attn.in_proj_bias.data = torch.cat([ours.query.bias, ours.key_value.bias])
+    plain.self_attn.out_proj, plain.linear1, plain.linear2 = ours.merge, ours.feedforward[0], ours.feedforward[2]
+    x = torch.randn(5, 6, 8)
+    torch.testing.assert_close(ours(x, x), plain(x))
+    torch.testing.assert_close(ours(x, x[:, -1:]), plain(x)[:, -1:])
+
+
+@pytest.mark.parametrize(("wavelet", "steps"), [("db4", 64), ("haar", 9), ("sym3", 31)])
+def test_denoising_is_pywavelets_soft_threshold(wavelet, steps):
+    torch.manual_seed(0)
+    clean = torch.sin(torch.arange(steps)[:, None, None] / 9 + 6 * torch.rand(200, 2)).double()
+    noisy, denoiser = clean + 0.3 * torch.randn(clean.shape), Denoiser(wavelet, 1.0, steps, 2)
+    denoiser.fit(noisy)
+    assert denoiser.noise.tolist() == pytest.approx([0.3, 0.3], rel=0.2)
+    smooth, *details = pywt.wavedec(noisy[:, 0, 0].numpy(), wavelet)
+    limit = float(denoiser.noise[0]) * np.sqrt(2 * np.log(steps))
+    expected = pywt.waverec([smooth, *(pywt.threshold(band, limit) for band in details)], wavelet)[:steps]
+    np.testing.assert_allclose(denoiser(noisy)[:, 0, 0], expected, atol=1e-9)
+    assert (denoiser(noisy) - clean).std() < 0.25

@@ -5,9 +5,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import svm
 
+from seatune.trainables import LSSVR, RBF, SVR
 from tests import textbook
-from tests.arrays import fitted_mlssvr
+from tests.arrays import fitted, fitted_mlssvr
 
 
 def predict(model, x):
@@ -68,3 +70,44 @@ def test_repeated_samples_with_almost_no_ridge(exact_up_to):
     x, y, _ = problem(30, 2)
     model = fitted_mlssvr(np.tile(x, (5, 1)), np.tile(y, (5, 1)), {"gamma": 1e20, "p": 1, "exact_up_to": exact_up_to})
     np.testing.assert_allclose(predict(model, x), y, atol=1e-3)
+
+
+def test_ls_svr_solves_each_output_alone():
+    x, y, new = problem(50, 2)
+    system = np.block([[0, np.ones(50)], [np.ones((50, 1)), textbook.rbf_kernel(x, x, 0.3) + np.eye(50) / 7]])
+    solved = np.linalg.solve(system, np.vstack([[0, 0], y]))
+    model = fitted(LSSVR, x, y, {"gamma": 7, "p": 0.3})
+    np.testing.assert_allclose(predict(model, new), textbook.rbf_kernel(new, x, 0.3) @ solved[1:] + solved[0])
+
+
+@pytest.mark.parametrize(("exact_up_to", "tolerance"), [(3000, 2e-3), (100, 0.1)])
+def test_svr_is_scikit_learns(exact_up_to, tolerance):
+    torch.manual_seed(0)
+    x, y, new = problem(400, 2)
+    y -= 5
+    expected = np.stack([svm.SVR(C=3, gamma=0.2, epsilon=0.05).fit(x, column).predict(new) for column in y.T], axis=1)
+    model = fitted(SVR, x, y, {"gamma": 3, "p": 0.2, "epsilon": 0.05, "exact_up_to": exact_up_to, "centres": 200})
+    np.testing.assert_allclose(predict(model, new), expected, atol=tolerance)
+
+
+def test_rbf_units_sit_on_the_clusters_and_their_weights_are_least_squares():
+    torch.manual_seed(0)
+    x, y, new = problem(300, 2)
+    model = fitted(RBF, x, y, {"centres": 20, "spread": 1, "ridge": 1e-9})
+    centres, p = model.centres.numpy(), 0.5 / x.var(0).sum()
+    nearest = textbook.rbf_kernel(x, centres, p).argmax(1)
+    assert np.median([np.abs(x[nearest == i].mean(0) - centres[i]).max() for i in range(20)]) < 0.02
+    design, at_new = (np.c_[textbook.rbf_kernel(rows, centres, p), np.ones(len(rows))] for rows in (x, new))
+    np.testing.assert_allclose(predict(model, new), at_new @ np.linalg.lstsq(design, y)[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("exact_up_to", [100, 3000])
+def test_training_on_distance_shrugs_off_outliers(exact_up_to):
+    x, y, _ = problem(600, 2)
+    spoilt = y + 8 * (np.arange(600) % 10 == 0)[:, None]
+    errors = {}
+    for loss in "squared", "distance":
+        torch.manual_seed(0)
+        settings = {"p": 0.2, "gamma": 3, "loss": loss, "exact_up_to": exact_up_to, "centres": 100}
+        errors[loss] = np.abs(predict(fitted(LSSVR, x, spoilt - 5, settings), x).numpy() + 5 - y).mean()
+    assert errors["distance"] < errors["squared"] / 5
