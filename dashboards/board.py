@@ -21,17 +21,15 @@ class Board:
     def __init__(self, folder: Path, names: Iterable[str]) -> None:
         """Begins the search's own scalars afresh; on resuming, `add` every finished trial again."""
         self._folder = folder
-        folder.mkdir(exist_ok=True)
         for earlier in folder.glob(f"{PREFIX}*"):
             earlier.unlink()
-        self._search = RecordWriter((folder / f"{PREFIX}{time.time_ns()}").open("wb"))
+        self._search = new_events(folder)
         self._count = 0
         # One list of columns for all trials: TensorBoard takes the first it finds, and would drop the others'.
         columns = hparams.hparams_config_pb(
             [hparams.HParam(name) for name in (*names, "trial/status")],
             [hparams.Metric("loss"), hparams.Metric("seconds")],
         )
-        self._search.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
         self._search.write(Event(wall_time=time.time(), summary=columns).SerializeToString())
         self._search.flush()
 
@@ -47,7 +45,7 @@ class Board:
     ) -> None:
         self._count += 1
         final = curve[-1] if status == "complete" else None
-        self._search.write(_scalars(ended, self._count, {"search/best_loss": best, "search/loss": final}))
+        self._search.write(scalars_event(ended, self._count, {"search/best_loss": best, "search/loss": final}))
 
         path = self._folder / f"trial_{trial:05d}" / f"{PREFIX}{int(ended)}"
         if path.exists() and path.stat().st_size:
@@ -60,7 +58,7 @@ class Board:
             writer.write(Event(wall_time=ended, summary=session).SerializeToString())
             for epoch, loss in enumerate(curve, 1):
                 scalars = {"loss": loss, "seconds": seconds if epoch == len(curve) else None}
-                writer.write(_scalars(ended - seconds * (1 - epoch / len(curve)), epoch, scalars))
+                writer.write(scalars_event(ended - seconds * (1 - epoch / len(curve)), epoch, scalars))
 
     def flush(self) -> None:
         self._search.flush()
@@ -69,7 +67,14 @@ class Board:
         self._search.close()
 
 
-def _scalars(when: float, step: int, values: Mapping[str, float | None]) -> bytes:
+def new_events(folder: Path) -> RecordWriter:
+    folder.mkdir(exist_ok=True)
+    writer = RecordWriter((folder / f"{PREFIX}{time.time_ns()}").open("wb"))
+    writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
+    return writer
+
+
+def scalars_event(when: float, step: int, values: Mapping[str, float | None]) -> bytes:
     known = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items() if value is not None]
     return Event(wall_time=when, step=step, summary=Summary(value=known)).SerializeToString()
 

@@ -24,7 +24,7 @@ class Standing(NamedTuple):
 
     def __str__(self) -> str:
         parts = [
-            f"{self.finished}/{self.total} {self.unit}",
+            f"{self.finished}/{self.total} {self.unit}" if self.total else f"{self.finished} {self.unit}",
             f"best {number(self.best)}" * (self.best is not None),
             f"{self.pruned} pruned" * bool(self.pruned),
             f"{self.failed} failed" * bool(self.failed),
@@ -70,7 +70,9 @@ class TerminalProgress:
 
     def update(self, standing: Standing) -> None:
         if self._console.is_terminal:
-            self._bar.update(self._task, completed=standing.finished, total=standing.total, description=str(standing))
+            self._bar.update(
+                self._task, completed=standing.finished, total=standing.total or None, description=str(standing)
+            )
             return
         count, when = self._printed
         due = time.monotonic() - when >= LINE_SECONDS or standing.finished == standing.total

@@ -16,9 +16,11 @@ data:
   controls: [rudder]
   angles: {heading: degrees}
 model:
-  name: mlssvr
+  name: lssvr
 search:
   metric: free_run
   rollout: 60s
+  folds: 4                 # each manoeuvre is held out in turn, so the model must carry over to other rudder angles
+  prune: false
   trials: 200
   time_limit: 560

@@ -9,12 +9,14 @@ from typing import NoReturn
 import click
 
 import seatune
+from seatune.dashboards.stages import render_stream
 from seatune.dashboards.standings import render_comparison
 from seatune.dashboards.summary import render_summary, score_lines
 from seatune.dashboards.text import printable
 from seatune.errors import InputError, SearchFailed
 from seatune.platform.comparison import Comparison
 from seatune.platform.run import Run, open_search
+from seatune.platform.stream_run import Stream
 
 PATH = click.Path(path_type=Path)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -32,32 +34,49 @@ def cli() -> None:
     """Tune time-series models with swarm optimizers on Ray Tune."""
 
 
-def job(name: str, purpose: str) -> None:
-    """Adds a command that runs a spec with the function of that name."""
+def job(name: str, purpose: str, *options: click.Option) -> None:
+    """Adds a command that runs a spec with the function of that name. Each option sets a key of its section."""
+    example = "stream.segment=200" if name == "stream" else f"{name}.trials=20"
 
-    @cli.command(name, help=purpose)
+    @cli.command(name, help=purpose, params=list(options))
     @click.argument("spec", type=PATH)
     @click.option("--out", type=PATH, help="A new or empty folder for the run. By default, a new one under runs/.")
-    @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=f"Override a key: {name}.trials=20.")
+    @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=f"Override a key: {example}.")
     @address
     @as_json
     @quiet
     def command(
-        spec: Path, out: Path | None, settings: tuple[str, ...], address: str | None, as_json: bool, quiet: bool
+        spec: Path,
+        out: Path | None,
+        settings: tuple[str, ...],
+        address: str | None,
+        as_json: bool,
+        quiet: bool,
+        **keys: object,
     ) -> None:
         from seatune.platform.spec import parse_yaml
 
-        overrides = {}
+        overrides = {f"{name}.{key}": value for key, value in keys.items() if value is not None}
         for setting in settings:
             key, equals, value = setting.partition("=")
             if not key or not equals:
-                raise InputError(f"--set needs KEY=VALUE, such as {name}.trials=20; got {setting!r}")
+                raise InputError(f"--set needs KEY=VALUE, such as {example}; got {setting!r}")
             overrides[key.strip()] = parse_yaml(value, f"--set {key}")
         _print_run(getattr(seatune, name)(spec, out, overrides=overrides, address=address, progress=not quiet), as_json)
 
 
 job("search", "Run the search that SPEC describes.")
 job("compare", "Compare the optimizers that SPEC lists.")
+job(
+    "stream",
+    "Forecast a stream while learning from it, replayed or live.",
+    click.Option(["--speed"], type=float, help="Replay in real time (1), or so many times as fast."),
+    click.Option(
+        ["--output"],
+        type=click.Path(resolve_path=True, allow_dash=True),
+        help="A CSV file for forecasts as they are made; - for standard output.",
+    ),
+)
 
 
 @cli.command()
@@ -89,7 +108,7 @@ def resume(
 @as_json
 def show(run: Path, as_json: bool) -> None:
     """Print the summary of RUN, also while it runs."""
-    _print_run(seatune.load(run), as_json)
+    _print_run(seatune.load(run), as_json, has_run=False)
 
 
 @cli.command()
@@ -157,31 +176,42 @@ def data() -> None:
 
 
 @data.command()
+@click.argument("kind", type=click.Choice(["zigzags", "sea"]), default="zigzags")
 @click.option("--out", type=PATH, default="simulated", show_default=True, help="The folder to write to.")
-@click.option("--seconds", type=click.FloatRange(1, 86_400), default=120, show_default=True, help="Of each manoeuvre.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For the sensor noise.")
+@click.option(
+    "--seconds", type=click.FloatRange(1, 86_400), help="Of each manoeuvre (default 120), or of each sea state (600)."
+)
+@click.option("--states", default="5", show_default=True, help="For sea: the sea states, 4 to 6, in turn: 4,6.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="For the waves and the sensor noise."
+)
 @click.option("--force", is_flag=True, help="Replace earlier simulated files.")
-def simulate(out: Path, seconds: float, seed: int, force: bool) -> None:
-    """Write simulated zigzag manoeuvres of the KVLCC2 tanker."""
+def simulate(kind: str, out: Path, seconds: float | None, states: str, seed: int, force: bool) -> None:
+    """Write simulated zigzags of the KVLCC2 tanker, or a frigate's roll, pitch and heave in an irregular sea."""
+    from seatune.platform.seakeeping import write_sea
     from seatune.platform.simulation import write_zigzags
 
-    for path in write_zigzags(out, seconds=seconds, seed=seed, overwrite=force):
-        click.echo(printable(path))
+    if kind == "sea":
+        paths = [write_sea(out, states, seconds=seconds or 600, seed=seed, overwrite=force)]
+    else:
+        paths = write_zigzags(out, seconds=seconds or 120, seed=seed, overwrite=force)
+    click.echo("\n".join(map(printable, paths)))
 
 
-def _print_run(run: Run | Comparison, as_json: bool) -> None:
+def _print_run(run: Run | Comparison | Stream, as_json: bool, has_run: bool = True) -> None:
     summary = run.summary()
+    taken = has_run and isinstance(run, Stream) and run.spec["stream"]["output"] == "-"  # by the forecasts
     if as_json:
-        click.echo(json.dumps(summary, indent=2))
+        click.echo(json.dumps(summary, indent=2), err=taken)
         return
     lines = [f"Results:     {run.path}"]
-    if isinstance(run, Run):
+    if not isinstance(run, Comparison):
         board = "models" if "models" in summary else "tensorboard"
         lines.append(f"TensorBoard: tensorboard --logdir {shlex.quote(str(run.path / board))}")
     if summary["status"] == "stopped":
         lines.append(f"To go on:    seatune resume {shlex.quote(str(run.path))}")
-    render = render_summary if isinstance(run, Run) else render_comparison
-    click.echo("\n".join([render(summary), "", *map(printable, lines)]))
+    render = {"compare": render_comparison, "stream": render_stream}.get(run.kind, render_summary)
+    click.echo("\n".join([render(summary), "", *map(printable, lines)]), err=taken)
 
 
 def _leave(message: object, status: int) -> NoReturn:

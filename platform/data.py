@@ -15,7 +15,7 @@ from seatune.errors import InputError
 from seatune.platform.layout import plain_name
 from seatune.platform.recordings import Recording, recordings_of, source_columns
 from seatune.platform.sampling import Sampling, seconds
-from seatune.platform.spec import DataSpec, validated
+from seatune.platform.spec import NO_FILES, DataSpec, validated
 from seatune.platform.tables import find_files, read_table
 from seatune.trainables.dataset import SPLITS, Dataset, Series, Task, deal
 
@@ -43,7 +43,7 @@ class Reader:
 
     def read(self, sources: Sequence[Any], role: str, needed: Sequence[str] | None = None) -> list[Recording]:
         found = []
-        for name, source in self._expand(sources, role):
+        for name, source in self.expand(sources, role):
             wanted = source_columns(self.spec)
             frame = read_table(source, name, wanted, columns=self.spec.columns, encoding=self.spec.encoding)
             recordings = recordings_of(frame, name, self.spec, self.notes, self.spec.used if needed is None else needed)
@@ -54,7 +54,7 @@ class Reader:
             found += recordings
         return found
 
-    def _expand(self, sources: Sequence[Any], role: str) -> Iterator[tuple[str, Path | pd.DataFrame]]:
+    def expand(self, sources: Sequence[Any], role: str) -> Iterator[tuple[str, Path | pd.DataFrame]]:
         for number, source in enumerate(sources, 1):
             if isinstance(source, pd.DataFrame):
                 yield f"{role} DataFrame {number}", source
@@ -72,6 +72,8 @@ def load_data(section: Mapping[str, Any]) -> Dataset:
 
 def read_dataset(spec: DataSpec, folder: Path) -> tuple[Dataset, dict[str, Any]]:
     """The dataset, and the facts about it that a run records. `with_windows` completes both."""
+    if not (spec.files or spec.train):
+        raise InputError(f"data: {NO_FILES}")
     reader = Reader(spec, folder)
     groups = {role: reader.read(getattr(spec, role), role) for role in ("files", *SPLITS) if getattr(spec, role)}
     _refuse_copies(reader.sources)
@@ -85,7 +87,7 @@ def read_dataset(spec: DataSpec, folder: Path) -> tuple[Dataset, dict[str, Any]]
     if sampling.uneven and not spec.position:
         reader.notes.append("rows are unevenly spaced, so time steps and lead times are inputs")
 
-    task = _task(spec, sampling)
+    task = task_of(spec, sampling)
     data, _ = assemble(task, parts, sampling, spec.window)
     lows = [data.values[series.start : series.stop].min(axis=0) for series in data.of("train")]
     signed = {name for low in lows for name, value in zip(task.columns, low, strict=False) if value < 0}
@@ -157,7 +159,7 @@ def count_samples(data: Dataset, split: str, notes: list[str], share: float | No
     return samples
 
 
-def _task(spec: DataSpec, sampling: Sampling) -> Task:
+def task_of(spec: DataSpec, sampling: Sampling) -> Task:
     periods = {name: PERIODS[unit] for name, unit in spec.angles.items()} | dict.fromkeys(spec.position[:1], 360.0)
     in_seconds = sampling.uneven and any(isinstance(horizon, str) for horizon in spec.horizon)
     if in_seconds and not all(isinstance(horizon, str) for horizon in spec.horizon):

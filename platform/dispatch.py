@@ -6,12 +6,10 @@ worker that lasts the whole search, and each of its reports is answered with its
 
 import logging
 import os
-import signal
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 from unittest.mock import patch
@@ -26,6 +24,7 @@ from seatune.clusters.tasks import Surroundings
 from seatune.errors import SearchFailed
 from seatune.platform.coordinator import Coordinator
 from seatune.platform.history import INTERRUPTED, OUT_OF_TIME
+from seatune.platform.interrupts import catching_signals
 from seatune.platform.messages import Report
 from seatune.platform.monitor import Monitor
 from seatune.platform.spec import Spec
@@ -154,7 +153,13 @@ def dispatch(
     """Runs trials until the search is done, or returns why it stopped before."""
     shared: list[Any] = [Surroundings.here(), ray.put(pack_spec(spec)), ray.put(data)]
     dispatcher = Dispatcher(coordinator, monitor, workers, lambda actor: actor.load.remote(*shared))
-    with tempfile.TemporaryDirectory(prefix="seatune-") as storage, _quiet_tune(workers), _catching_signals(dispatcher):
+    with (
+        _feed(spec, shared[-1]) as feed,
+        tempfile.TemporaryDirectory(prefix="seatune-") as storage,
+        _quiet_tune(workers),
+        catching_signals(lambda: setattr(dispatcher, "stopped", INTERRUPTED)),
+    ):
+        shared.append(feed)
         tune.run(
             Worker,
             name="seatune",
@@ -171,6 +176,17 @@ def dispatch(
     if dispatcher.error:
         raise dispatcher.error
     return None if coordinator.done else dispatcher.stopped or INTERRUPTED
+
+
+def _feed(spec: Spec, data: Any) -> AbstractContextManager[Any]:
+    """The streaming actor that the trials of a stream read their stages from."""
+    if not spec.stream:
+        return nullcontext()
+
+    from seatune.platform.stream_actors import source_actor
+    from seatune.platform.stream_search import tuning_rows
+
+    return source_actor(tuning_rows, data)
 
 
 def pack_spec(spec: Spec) -> bytes:
@@ -198,17 +214,3 @@ def _quiet_tune(workers: int) -> Iterator[None]:
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
-
-
-@contextmanager
-def _catching_signals(dispatcher: Dispatcher) -> Iterator[None]:
-    def interrupt(number: int, frame: object) -> None:
-        dispatcher.stopped = INTERRUPTED
-
-    numbers = [signal.SIGINT, signal.SIGTERM] if threading.current_thread() is threading.main_thread() else []
-    earlier = [signal.signal(number, interrupt) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, earlier, strict=True):
-            signal.signal(number, handler or signal.SIG_DFL)

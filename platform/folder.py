@@ -54,12 +54,16 @@ class RunFolder:
         folder.check_unused()
         return folder
 
+    def claim(self) -> None:
+        """From here on it may hold files, and can still be used again if it never becomes a run."""
+        self.check_unused()
+        self._unfinished.touch()
+
     def create(self, manifest: Mapping[str, Any], trials: int, fill: Callable[[], None] | None = None) -> None:
         """The manifest is written last: until then the folder is no run. The caller holds the lock."""
         from importlib.metadata import version
 
-        self.check_unused()
-        self._unfinished.touch()
+        self.claim()
         if fill:
             fill()
         with replacing(self.journal) as file:

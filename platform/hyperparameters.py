@@ -31,6 +31,9 @@ def resolve_space(spec: Spec, rollout: int | None = None) -> dict[str, Any]:
     entries = as_recorded(usual if spec.space is None else spec.space, "space")
     entries |= {name: {"choice": [value]} for name, value in fixed.items() if name in entries}
     extremes = _extremes(entries)
+    if spec.stream:
+        _check_stream(spec, extremes)
+        return entries
     # A user's module may have arguments without a default, which only the space supplies.
     needed = [name for name, field in model.Settings.model_fields.items() if field.is_required()]
     required = {name: values[0] for name, values in extremes.items() if name in needed}
@@ -55,6 +58,17 @@ def windows(spec: Spec, usual_stride: int = 1) -> tuple[int, int]:
     if spec.data.position and min(taken("window", window)) < 2:
         raise InputError("a track needs a window of 2 or more, to have a velocity")
     return window, span(max(taken("window", window)), max(taken("stride", int(fixed.get("stride") or usual_stride))))
+
+
+def _check_stream(spec: Spec, extremes: dict[str, list[Any]]) -> None:
+    from seatune.platform.stream_setup import split_params
+    from seatune.trainables.catalog import find_model
+    from seatune.trainables.defaults import usual_online_settings
+
+    assert spec.model
+    model, first = find_model(spec.model.name), {name: values[0] for name, values in extremes.items()}
+    for change in [{}, *({name: value} for name, values in extremes.items() for value in values)]:
+        validated(model.Settings, usual_online_settings(1, split_params(spec, first | change)[1]), "space")
 
 
 def first_configuration(spec: Spec) -> dict[str, Any]:

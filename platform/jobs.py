@@ -7,12 +7,14 @@ from typing import Any
 from seatune.errors import InputError
 from seatune.platform.comparison import Comparison
 from seatune.platform.folder import RunFolder
-from seatune.platform.run import Run, open_search
+from seatune.platform.run import KINDS, Run, open_search
+from seatune.platform.stream_run import Stream
 
 
-def load(path: str | os.PathLike) -> Run | Comparison:
+def load(path: str | os.PathLike) -> Run | Comparison | Stream:
     """Opens a run folder, wherever it has been moved."""
-    return Comparison(path) if RunFolder(path).manifest()["kind"] == Comparison.kind else open_search(path)
+    kinds: dict[str, Any] = {Comparison.kind: Comparison, Stream.kind: Stream}
+    return kinds.get(RunFolder(path).manifest()["kind"], open_search)(path)
 
 
 def resume(
@@ -23,8 +25,8 @@ def resume(
     objective: str | Callable[..., Any] | None = None,
     address: str | None = None,
     progress: bool = True,
-) -> Run | Comparison:
-    """Continues a search or a comparison after any stop.
+) -> Run | Comparison | Stream:
+    """Continues a search, a comparison or a stream after any stop.
 
     Args:
         trials: A new budget for a search, earlier trials included.
@@ -32,10 +34,14 @@ def resume(
         objective: Needed if a search's objective was a callable, or if its file has moved.
     """
     folder = RunFolder(run)
-    if isinstance(load(run), Comparison):
-        if trials or retry_failed or objective:
-            raise InputError("a comparison resumes as it was begun; --trials and the like are for searches")
+    opened = load(run)
+    if not isinstance(opened, Run) and (trials or retry_failed or objective):
+        raise InputError(f"{KINDS[opened.kind]} resumes as it was begun; --trials and the like are for searches")
+    if isinstance(opened, Stream):
+        from seatune.platform.stream import resume_stream
 
+        return resume_stream(folder, address, progress)
+    if isinstance(opened, Comparison):
         from seatune.platform.compare import resume_comparison
 
         return resume_comparison(folder, address, progress)

@@ -72,6 +72,10 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout | None:
 
 
 def _split(lines: Sequence[str], separator: str) -> list[list[str]]:
+    return [split_line(line, separator) for line in lines]
+
+
+def split_line(line: str, separator: str) -> list[str]:
     if separator == BLANKS:
-        return [[cell.strip('"') for cell in line.split()] for line in lines]
-    return [[cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])] for line in lines]
+        return [cell.strip('"') for cell in line.split()]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]

@@ -38,6 +38,7 @@ class Predictor:
             raise InputError(f"unknown model {name!r}; {nearest(name, model.predictors)}")
         self.model, self.name, self._own_data = model, name, own_data
         self._spec, self._search = validated(DataSpec, manifest["spec"]["data"]), manifest["spec"]["search"]
+        self._calibrated = not manifest["spec"]["stream"]  # a stream's model has learnt from every row that it has seen
         self._facts = facts = manifest["data"]
         self._sampling = Sampling(facts["step"], model.task.uneven, facts["max_gap"])
 
@@ -65,7 +66,9 @@ class Predictor:
         samples = Samples(data, origins, cut)
         forecasts, ahead = self.model.predict(samples, self.name)[0].numpy(), data.rows_ahead(origins)
         table = ForecastTable(data, pieces, self._spec.time, self._facts["signed_angles"])
-        margin = margins(self.model, self.name, self._own_data(), samples, interval).numpy() if interval else None
+        margin = None
+        if interval and self._calibrated:
+            margin = margins(self.model, self.name, self._own_data(), samples, interval).numpy()
         horizons = np.tile(task.horizon_names if task.in_seconds else task.horizons, len(origins))
         return table.frame(origins.repeat(ahead.shape[1]), ahead.ravel(), horizons, forecasts, margin)
 
@@ -117,7 +120,7 @@ class Predictor:
         if task.controls and HELD not in notes:
             notes.append(HELD)
         last = recording.labels[-1]
-        labels = last + pd.to_timedelta(later, "s") if isinstance(last, pd.Timestamp | pd.Timedelta) else last + later
+        labels: Any = last + pd.to_timedelta(later, "s") if isinstance(last, pd.Timestamp | pd.Timedelta) else last + later
         if pd.api.types.is_numeric_dtype(recording.labels):
             whole = pd.api.types.is_integer_dtype(recording.labels) and not (later % 1).any()
             labels = labels.astype(int) if whole else labels.round(9)

@@ -43,7 +43,7 @@ def prepare(specs: Sequence[Spec], base: Path) -> tuple[Dataset | None, dict[str
         if min(len(fold.origins(fold.of(split), fold.longest_span)) for split in ("train", "validation")) < 2:
             raise InputError(f"search.folds: fold {number} of {settings.folds} has too few rows; use fewer folds")
     for spec in specs:
-        _try_own_module(spec, data)
+        (_try_stream if spec.stream else _try_own_module)(spec, data)
     return data, facts
 
 
@@ -52,6 +52,19 @@ def _resolve(specs: Sequence[Spec], base: Path, rollout: int | None) -> None:
         spec.space = resolve_space(spec, rollout)
         spec.search = settle(spec.search.model_copy(update={"rollout": rollout}), spec.space, base)
         make_search(spec.search, spec.space)
+
+
+def _try_stream(spec: Spec, data: Dataset) -> None:
+    from seatune.platform.stream_search import report_rows
+    from seatune.platform.stream_setup import Setup
+
+    assert spec.stream
+    if data.task.uneven or spec.stream.start_from:
+        raise InputError("a search of a stream needs evenly spaced rows, and trains from the start: no start_from")
+    needed = 2 * report_rows(spec) + data.longest_span
+    if (rows := sum(series.stop - series.start for series in data.series if series.split != "test")) < needed:
+        raise InputError(f"too few rows: two stages need {needed:,}, and there are {rows:,}; lower stream.segment")
+    Setup.of(spec, data.task, 1.0, data.window, first_configuration(spec)).forecaster()
 
 
 def _try_own_module(spec: Spec, data: Dataset) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,15 @@ def source_columns(spec: DataSpec) -> list[str]:
     return list(dict.fromkeys([*parts, *filter(None, [spec.time, spec.series])]))
 
 
+def values_of(frame: pd.DataFrame, spec: DataSpec, name: str | None) -> NDArray[np.float64]:
+    def column(label: str) -> NDArray[np.float64]:
+        if label not in spec.derive:
+            return numbers(frame[label], name)
+        return np.sqrt(sum(numbers(frame[part], name) ** 2 for part in spec.derive[label].magnitude))
+
+    return np.stack([column(label) for label in spec.used], axis=1)
+
+
 def recordings_of(
     frame: pd.DataFrame, name: str, spec: DataSpec, notes: list[str], needed: Sequence[str]
 ) -> list[Recording]:
@@ -53,12 +63,7 @@ def recordings_of(
         if len(rows):
             notes.append(f"{name}: {what.format(f'{len(rows):,}')}, the first being row {rows.min() + 1}")
 
-    def column(label: str) -> NDArray[np.float64]:
-        if label not in spec.derive:
-            return numbers(frame[label], name)
-        return np.sqrt(sum(numbers(frame[part], name) ** 2 for part in spec.derive[label].magnitude))
-
-    values = np.stack([column(label) for label in spec.used], axis=1)
+    values = values_of(frame, spec, name)
     if spec.position:
         ais.decode(values, spec, name, note)
     labels = frame.index
@@ -106,7 +111,7 @@ def recordings_of(
     found = []
     for first, end in pairwise([0, *(np.flatnonzero(np.diff(codes[rows])) + 1).tolist(), len(rows)]):
         key, own = _plain(keys[codes[rows[first]]]), everything.take(slice(first, end))
-        counted = {} if spec.time else {"clock": np.arange(end - first, dtype=float)}
+        counted: dict[str, Any] = {} if spec.time else {"clock": np.arange(end - first, dtype=float)}
         found.append(replace(own, name=f"{name}:{key}", owner=key, **counted))
     return found
 

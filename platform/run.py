@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     Source = str | os.PathLike | pd.DataFrame
 
-KINDS = {"search": "a search", "lineup": "a search of several models", "compare": "a comparison"}
+KINDS = {"search": "a search", "lineup": "a search of several models", "compare": "a comparison", "stream": "a stream"}
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class Sampling(NamedTuple):
     def of(cls, recordings: Sequence[Recording], spec: DataSpec) -> "Sampling":
         steps = np.concatenate([np.diff(recording.clock) for recording in recordings])
         step = float(f"{np.median(steps):.6g}") if len(steps) else 1.0
+        step = seconds(spec.step, "data.step") if spec.step else step
         scattered = (abs(steps / step - 1) >= EVEN_GAP - 1).sum() > max(UNEVEN_SHARE * len(steps), 3)
         uneven = bool(spec.position) or (spec.spacing == "uneven" if spec.spacing else bool(scattered))
         if not uneven:

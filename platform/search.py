@@ -229,15 +229,22 @@ def _carry_on(
     with replacing(folder.trials) as file:
         history.frame(spec.space or ()).to_parquet(file, index=False)
     if data and history.best and stopped != INTERRUPTED:
-        from seatune.platform.scoring import scores_of
-
-        model, settings = Run(folder.path).model, dict(spec.search)
-        scores = {split: scores_of(model, data, split, settings) for split in ("validation", "test") if data.of(split)}
-        write_json(folder.scores, {"trial": history.best.trial, **scores})
+        write_json(folder.scores, {"trial": history.best.trial, **_best_scores(spec, data, Run(folder.path))})
     status = "stopped" if stopped else "finished" if history.best else "failed"
     reason = stopped or ("every configuration was tried" if len(history.trials) < history.budget else None)
     coordinator.record("end", status=status, reason=reason, time=time.time())
     coordinator.commit()
+
+
+def _best_scores(spec: Spec, data: Dataset, run: Run) -> dict[str, Any]:
+    from seatune.platform.scoring import scores_of
+    from seatune.platform.stream_search import stream_scores
+
+    if spec.stream:
+        assert run.best.checkpoint_dir
+        return stream_scores(spec, data, run.best.params, run.best.checkpoint_dir)
+    model, settings = run.model, dict(spec.search)
+    return {split: scores_of(model, data, split, settings) for split in ("validation", "test") if data.of(split)}
 
 
 def outcome(folder: RunFolder) -> Run:

@@ -96,14 +96,21 @@ def zigzag(rudder_angle: float, switch_heading: float, seconds: float) -> pd.Dat
 def write_zigzags(folder: Path, *, seconds: float, seed: int, overwrite: bool) -> list[Path]:
     """One Parquet file a manoeuvre, with sensor noise, and labelled as simulated in its name and metadata."""
     paths = [folder / f"simulated_kvlcc2_zigzag_{angle}_{SWITCH_HEADING:02d}.parquet" for angle in RUDDER_ANGLES]
-    if not overwrite and (taken := [path for path in paths if path.exists()]):
-        raise InputError(f"{taken[0]} exists; choose another --out, or pass --force")
-    folder.mkdir(parents=True, exist_ok=True)
+    make_room(paths, overwrite)
     rng = np.random.default_rng(seed)
     for angle, path in zip(RUDDER_ANGLES, paths, strict=True):
-        frame = zigzag(angle, SWITCH_HEADING, seconds)
-        for name, deviation in NOISE.items():
-            frame[name] += rng.normal(0, deviation, len(frame))
-        frame.attrs["source"] = "simulated by seatune, not measured"
-        frame.to_parquet(path, index=False)
+        as_measured(zigzag(angle, SWITCH_HEADING, seconds), NOISE, rng).to_parquet(path, index=False)
     return paths
+
+
+def make_room(paths: list[Path], overwrite: bool) -> None:
+    if not overwrite and (taken := [path for path in paths if path.exists()]):
+        raise InputError(f"{taken[0]} exists; choose another --out, or pass --force")
+    paths[0].parent.mkdir(parents=True, exist_ok=True)
+
+
+def as_measured(frame: pd.DataFrame, noise: dict[str, float], rng: np.random.Generator) -> pd.DataFrame:
+    for name, deviation in noise.items():
+        frame[name] += rng.normal(0, deviation, len(frame))
+    frame.attrs["source"] = "simulated by seatune, not measured"
+    return frame

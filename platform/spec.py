@@ -34,7 +34,8 @@ T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 SPEC_BYTES = 1_000_000
 SPEC_VALUES = 100_000
-TRACK_WINDOW = 4
+TRACK_WINDOW, STREAM_WINDOW = 4, 60
+NO_FILES = "give either files, or train and validation (and test)"
 
 
 def _source(value: Any) -> str | pd.DataFrame:
@@ -89,6 +90,7 @@ OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance
 Source = Annotated[Any, PlainValidator(_source), PlainSerializer(lambda s: s if isinstance(s, str) else "<DataFrame>")]
 Objective = Annotated[Any, PlainValidator(_objective), PlainSerializer(described)]
 Algorithm = Annotated[Any, PlainValidator(_algorithm), PlainSerializer(described)]
+PathText = Annotated[str, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)]
 Length = Annotated[Any, PlainValidator(_length)]
 Duration = Annotated[Any, PlainValidator(_duration)]
 ModelName = Annotated[Any, PlainValidator(_model_name), PlainSerializer(_recorded_name)]
@@ -127,6 +129,7 @@ class DataSpec(Section):
     time: str | None = None
     time_format: str | None = None
     series: str | None = None
+    step: Duration | None = None
     spacing: Literal["even", "uneven"] | None = None
     max_gap: Duration | None = None
     position: list[str] = []
@@ -151,8 +154,8 @@ class DataSpec(Section):
         if self.spacing == "uneven" and not self.time:
             raise ValueError("spacing: uneven needs data.time")
         by_file = bool(self.train or self.validation or self.test)
-        if bool(self.files) == by_file or (by_file and not (self.train and self.validation)):
-            raise ValueError("give either files, or train and validation (and test)")
+        if by_file and (self.files or not (self.train and self.validation)):
+            raise ValueError(NO_FILES)
         if by_file and (self.split != type(self).model_fields["split"].default or self.split_by == "series"):
             raise ValueError("split and split_by divide files; they do not go with train and validation")
         if abs(sum(self.split) - 1) > 1e-6 or not all(self.split[:2]):
@@ -204,14 +207,23 @@ class SearchSpec(Section):
     mode: Literal["min", "max"] = "min"
 
     first: list[dict[str, Any]] = []
-    start_from: Annotated[
-        str | None, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)
-    ] = None
+    start_from: PathText | None = None
     options: dict[str, Any] = {}
 
     @property
     def scores_a_model(self) -> bool:
         return self.metric != "validation" or bool(self.rollout or self.folds)
+
+
+class StreamSpec(Section):
+    """Any other key is a setting of the stages."""
+
+    model_config = ConfigDict(extra="allow")
+    source: PathText = "replay"
+    speed: PositiveFloat | None = None
+    idle: Duration | None = None
+    output: PathText | None = None
+    start_from: PathText | None = None
 
 
 class Resources(Section):
@@ -234,20 +246,43 @@ class Spec(Section):
     objective: Objective | None = None
     space: dict[str, Any] | None = None
     search: SearchSpec = SearchSpec()
+    stream: StreamSpec | None = None
     resources: Resources = Resources()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_stream(cls, given: Any) -> Any:
+        """`stream:` with nothing under it asks for the defaults. A stored spec has every key."""
+        bare = isinstance(given, Mapping) and given.get("stream", {}) is None and "objective" not in given
+        return {**given, "stream": {}} if bare else given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.objective is not None:
-            if self.data or self.model or not self.space or self.search.scores_a_model:
+            if self.data or self.model or self.stream or not self.space or self.search.scores_a_model:
                 raise ValueError("an objective needs a space, and replaces data, model, and search.metric and folds")
         elif not self.data:
             raise ValueError("give data and a model, or an objective and a space")
         elif self.search.mode == "max":
             raise ValueError("search.mode: max is for your own objective; a model's loss is minimised")
+        elif self.stream:
+            self._settle_stream(self.data, self.model or ModelSpec())
+        elif not (self.data.files or self.data.train):
+            raise ValueError(f"data: {NO_FILES}")
         else:
             self.model = self.model or ModelSpec()
         return self
+
+    def _settle_stream(self, data: DataSpec, model: ModelSpec) -> None:
+        if data.controls:
+            raise ValueError("a stream knows nothing ahead of time; list data.controls under data.covariates")
+        if data.position or data.spacing == "uneven" or isinstance(model.name, list) or self.search.scores_a_model:
+            raise ValueError("a stream has evenly spaced rows and one model, and takes no search.metric or folds")
+        if "window" not in data.model_fields_set:
+            data.__dict__["window"] = STREAM_WINDOW
+        if "name" not in model.model_fields_set:
+            model.__dict__["name"] = "tcn"
+        self.model = model
 
 
 def validated(kind: type[Model], given: Any, section: str = "") -> Model:
@@ -269,9 +304,15 @@ def validated(kind: type[Model], given: Any, section: str = "") -> Model:
 
 
 def read_spec(
-    source: str | os.PathLike | Mapping[str, Any], overrides: Mapping[str, Any], kind: type[Model]
+    source: str | os.PathLike | Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    kind: type[Model],
+    section: str | None = None,
 ) -> tuple[Model, Path]:
-    """The spec, and the folder that its paths are relative to. `overrides` have dotted keys."""
+    """The spec, and the folder that its paths are relative to. `overrides` have dotted keys.
+
+    A `section` that the job needs is added, empty, if the spec lacks it.
+    """
     if isinstance(source, Mapping):
         given, folder = source, Path.cwd()
     else:
@@ -283,6 +324,8 @@ def read_spec(
         given, folder = parse_yaml(path.read_bytes(), str(path)), path.absolute().parent
     for key, value in overrides.items():
         given = _with(given, key.split("."), value)
+    if section and isinstance(given, Mapping) and given.get(section) is None:
+        given = {**given, section: {}}
     if isinstance(given, Mapping) and ("compare" in given) != ("compare" in kind.model_fields):
         raise InputError(f"this spec is for `seatune {'compare' if 'compare' in given else 'search'}`")
     return validated(kind, given), folder

@@ -16,7 +16,7 @@ import pyarrow.csv
 import pyarrow.dataset
 
 from seatune.errors import InputError, nearest
-from seatune.platform.layout import BLANKS, find_layout, plain_name
+from seatune.platform.layout import BLANKS, find_layout, plain_name, split_line
 
 SAMPLED_LINES = 400
 
@@ -47,18 +47,22 @@ def read_table(
     *,
     columns: Sequence[str] | None = None,
     encoding: str | None = None,
+    lenient: bool = False,
 ) -> pd.DataFrame:
-    """The `wanted` columns under those names, with rows numbered from 0. `columns` name those of a bare table."""
+    """The `wanted` columns under those names, with rows numbered from 0. `columns` name those of a bare table.
+
+    If `lenient`, a line with too few or too many values is a row of empty cells.
+    """
     if isinstance(source, pd.DataFrame):
         index_names = [level for level in source.index.names if level is not None and level not in source.columns]
         frame = source.reset_index(index_names) if index_names else source
-        frame = frame.iloc[:, _positions(name, list(frame.columns), wanted, columns)]
+        frame = frame.iloc[:, positions(name, list(frame.columns), wanted, columns)]
     else:
         try:
             if source.is_dir() or source.suffix.lower() in (".parquet", ".pq"):
                 table = _read_parquet(source, name, wanted, columns)
             else:
-                table = _read_text(source, name, wanted, columns, encoding)
+                table = _read_text(source, name, wanted, columns, encoding, lenient)
         except (pa.ArrowException, OSError, UnicodeError, LookupError, csv.Error) as error:
             raise InputError(f"cannot read {name}: {error}") from None
         frame = table.to_pandas(ignore_metadata=True)
@@ -68,11 +72,11 @@ def read_table(
 def _read_parquet(path: Path, name: str, wanted: Sequence[str], columns: Sequence[str] | None) -> pa.Table:
     dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
     names = dataset.schema.names
-    return dataset.to_table([names[i] for i in _positions(name, names, wanted, columns)])
+    return dataset.to_table([names[i] for i in positions(name, names, wanted, columns)])
 
 
 def _read_text(
-    path: Path, name: str, wanted: Sequence[str], columns: Sequence[str] | None, encoding: str | None
+    path: Path, name: str, wanted: Sequence[str], columns: Sequence[str] | None, encoding: str | None, lenient: bool
 ) -> pa.Table:
     with pa.input_stream(path) as stream:
         raw = stream.read()
@@ -85,9 +89,17 @@ def _read_text(
     header: list[Any] = layout.header or list(range(layout.width))
     if layout.header is None and columns is None:
         raise InputError(f"{name} does not name its {layout.width} columns; list them in data.columns")
-    chosen = [str(position) for position in _positions(name, header, wanted, columns)]
+    chosen = [str(position) for position in positions(name, header, wanted, columns)]
 
     body = _tidy("".join(head[layout.first_line :]) + lines.read(), layout.separator)
+    if lenient:
+        blank = '""' + layout.separator * (layout.width - 1)
+        whole = (
+            line if len(split_line(line, layout.separator)) == layout.width else blank
+            for line in body.split("\n")
+            if line
+        )
+        body = "\n".join(line if line.count('"') % 2 == 0 else blank for line in whole)
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(body.encode()),
@@ -115,13 +127,13 @@ def _tidy(body: str, separator: str) -> str:
     return re.sub(r"\n +(?=\n)", "\n", body)
 
 
-def _positions(name: str, header: list[Any], wanted: Sequence[str], columns: Sequence[str] | None) -> list[int]:
+def positions(name: str, header: list[Any], wanted: Sequence[str], columns: Sequence[str] | None) -> list[int]:
     """Where each wanted column stands. Letter case and stray spaces count only if they tell columns apart."""
     if columns is not None and not set(map(plain_name, header)) & set(map(plain_name, [*columns, *wanted])):
         if len(columns) != len(header):
             raise InputError(f"{name} has {len(header)} columns, but data.columns names {len(columns)}")
         header = list(columns)
-    positions: list[int] = []
+    places: list[int] = []
     for column in wanted:
         found = [i for i, label in enumerate(header) if str(label) == column]
         found = found or [i for i, label in enumerate(header) if plain_name(label) == plain_name(column)]
@@ -129,7 +141,7 @@ def _positions(name: str, header: list[Any], wanted: Sequence[str], columns: Seq
             raise InputError(f"{name} has no column {column!r}; {nearest(column, header)}")
         if len(found) > 1:
             raise InputError(f"{name} has {len(found)} columns named {column!r}; rename all but one")
-        if found[0] in positions:
-            raise InputError(f"{name}: {column!r} and {wanted[positions.index(found[0])]!r} are the same column")
-        positions.append(found[0])
-    return positions
+        if found[0] in places:
+            raise InputError(f"{name}: {column!r} and {wanted[places.index(found[0])]!r} are the same column")
+        places.append(found[0])
+    return places

@@ -38,13 +38,13 @@ class Worker(tune.Trainable):
         self._trial: Iterator[list[float | None] | Result] | None = None
         self._busy_until = time.monotonic()
 
-    def load(self, surroundings: Surroundings, pickled_spec: bytes, data: Dataset | None) -> None:
+    def load(self, surroundings: Surroundings, pickled_spec: bytes, data: Dataset | None, feed: Any) -> None:
         """`tune.with_parameters` would do this, but it pins the data in the object store until the driver exits."""
         surroundings.enter()  # before unpickling, which may import the user's modules
         with redirect_stdout(self._output), redirect_stderr(self._output):
             try:
                 spec = cloudpickle.loads(pickled_spec)
-                self._runner = TrialRunner(_attempts(spec, data), spec.search.mode, print)
+                self._runner = TrialRunner(_attempts(spec, data, feed), spec.search.mode, print)
             except (Exception, SystemExit) as failure:
                 self._report.error = str(failure) if isinstance(failure, InputError) else describe(failure)
                 traceback.print_exc()
@@ -81,7 +81,7 @@ class Worker(tune.Trainable):
                 self._report.running = self._pack[0].number, progress
 
 
-def _attempts(spec: Spec, data: Dataset | None) -> Callable[[Suggestion], Attempt]:
+def _attempts(spec: Spec, data: Dataset | None, feed: Any) -> Callable[[Suggestion], Attempt]:
     if spec.model is None or data is None:
         function = load_reference(spec.objective, "objective")
         return partial(FunctionAttempt, function, takes_trial(function), spec.search.seed)
@@ -92,6 +92,10 @@ def _attempts(spec: Spec, data: Dataset | None) -> Callable[[Suggestion], Attemp
     from seatune.trainables.tune import assigned_device
 
     torch.set_num_threads(math.ceil(spec.resources.cpus))
+    if spec.stream:
+        from seatune.platform.stream_search import StreamAttempt
+
+        return partial(StreamAttempt, spec, data, feed, assigned_device())
     scoring = spec.search.model_dump(include={"metric", "rollout", "folds", "seed"})
     trainer = Trainer(data, spec.model.name, device=assigned_device(), **scoring)
     return partial(ModelAttempt, trainer, spec.model.model_extra or {})

@@ -6,6 +6,8 @@ import ray
 
 from seatune.clusters.session import private_ray
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @pytest.fixture(scope="session")
 def measured():

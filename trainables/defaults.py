@@ -37,4 +37,10 @@ def usual_space(model: type[Model], metric: Metric, rollout: int | None) -> dict
         return dict(model.space)
     stride = (rollout or 1) / STEPS_PER_ROLLOUT
     strides = {"int": [max(round(stride * 0.7), 1), max(round(stride * 2.2), 1)], "log": True}
-    return {**model.space, **model.free_run_space, "stride": strides, "window": {"int": [4, 12]}}
+    return {**model.space, **model.free_run_space, "stride": strides, "window": {"int": [4, 16]}}
+
+
+def usual_online_settings(window: int, given: dict[str, Any]) -> dict[str, Any]:
+    """Scaling follows the signal, unless the model predicts the value itself, as the SS-ILER-TCN paper's does."""
+    scaling = "maxabs" if given.get("base") == "none" else "following"
+    return {"window": window, "scaling": scaling, "epochs": 15, "batch_size": 64, "learning_rate": 2e-3} | given

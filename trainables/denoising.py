@@ -24,7 +24,7 @@ class Denoiser(nn.Module):
     def __init__(self, wavelet: str, strength: float, steps: int, channels: int) -> None:
         super().__init__()
         depth = max(pywt.dwt_max_level(steps, wavelet), 1)
-        bands, smooth = [], np.eye(steps)
+        bands, smooth = list[np.ndarray](), np.eye(steps)
         for _ in range(depth):
             smooth, detail = pywt.dwt(smooth, wavelet, axis=0)
             bands.insert(0, detail)

@@ -1,10 +1,22 @@
 """Turns windows in original units into a model's input channels, and its outputs back into original units."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from seatune.trainables.dataset import Task
 from seatune.trainables.samples import Cut
+
+
+def join(parts: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """`torch.cat` without the empty parts, on which onnxruntime crashes."""
+    return torch.cat([part for part in parts if part.shape[dim]], dim)
+
+
+def pick(values: Tensor, columns: Sequence[int]) -> Tensor:
+    """Along the last axis. Indexing by a list exports as operations that crash onnxruntime."""
+    return values.index_select(-1, torch.tensor(columns, device=values.device))
 
 
 def wrap(difference: Tensor, periods: Tensor) -> Tensor:
@@ -21,6 +33,10 @@ class Features(nn.Module):
 
     periods: Tensor
     baselines: tuple[str, ...] = ("persistence", "linear")
+    typical = slice(-1, None)
+    """The steps that scaling is fitted to."""
+    resolution = 0.0
+    """A channel that varies by less is constant."""
 
     def __init__(self, task: Task, cut: Cut) -> None:
         super().__init__()
@@ -43,7 +59,7 @@ class Features(nn.Module):
     def forward(self, past: Tensor, plan: Tensor) -> Tensor:
         """(steps, batch, channels), in float64: changes between large, close values need the digits."""
         planned = self._wrap(plan - past[..., None, self.controls], self.controls)
-        return torch.cat([*self._levels(past), self._changes(past), planned.flatten(2)], dim=2)
+        return join([*self._levels(past), self._changes(past), planned.flatten(2)], dim=2)
 
     def last(self, past: Tensor) -> Tensor:
         return past[-1, :, None, self.targets].expand(-1, self._outputs, -1)
@@ -68,14 +84,14 @@ class Features(nn.Module):
         return self.error(predicted, truth).square()
 
     def _levels(self, past: Tensor) -> list[Tensor]:
-        levels = [past[..., self._plain]] if self._plain else []
+        levels = [pick(past, self._plain)] if self._plain else []
         if self._circular:
-            radians = past[..., self._circular] * (2 * torch.pi / self.periods[self._circular])
+            radians = pick(past, self._circular) * (2 * torch.pi / pick(self.periods, self._circular))
             levels += [radians.sin(), radians.cos()]
         return levels
 
     def _changes(self, past: Tensor) -> Tensor:
-        return self._wrap(past - torch.cat([past[:1], past[:-1]]), slice(None))
+        return self._wrap(past - join([past[:1], past[:-1]]), slice(None))
 
     def _wrap(self, difference: Tensor, columns: slice) -> Tensor:
         return wrap(difference, self.periods[columns]) if self._wraps else difference
@@ -98,11 +114,11 @@ class UnevenFeatures(Features):
         values, clock = past[..., :-1], past[..., -1:]
         leads = self.leads(past, plan).expand(past.shape[0], -1, -1)
         steps = clock[1:] - clock[:-1]
-        steps = torch.cat([steps[:1], steps]) if past.shape[0] > 1 else leads[..., :1]
+        steps = join([steps[:1], steps]) if past.shape[0] > 1 else leads[..., :1]
         changes = self._changes(values)
         planned = self._wrap(plan[..., :-1] - values[..., None, self.controls], self.controls).flatten(2)
         extended = changes * leads[..., :1] / steps
-        return torch.cat([*self._levels(values), steps.log(), leads.log(), changes, extended, planned], dim=2)
+        return join([*self._levels(values), steps.log(), leads.log(), changes, extended, planned], dim=2)
 
     @staticmethod
     def leads(past: Tensor, plan: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """A model with its features, scaling and baselines: windows in original units go in, forecasts come out."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,8 @@ from torch import Tensor, nn
 from seatune.errors import InputError
 from seatune.trainables.catalog import find_model
 from seatune.trainables.dataset import Task
-from seatune.trainables.features import Features, UnevenFeatures
-from seatune.trainables.linear import MOST_SAMPLES, Autoregression
+from seatune.trainables.features import Features, UnevenFeatures, join, pick
+from seatune.trainables.linear import Autoregression
 from seatune.trainables.model import Model, Settings, Shape
 from seatune.trainables.own_module import OwnModule
 from seatune.trainables.samples import Batch, Cut, Samples
@@ -24,7 +25,7 @@ from seatune.trainables.tracks import TrackFeatures
 
 FORMAT = 1
 MODEL_FILE = "model.safetensors"
-SCALED_SAMPLES = 20_000
+SCALED_SAMPLES, SCALED_VALUES = 20_000, 10_000_000
 
 
 class Forecaster(nn.Module):
@@ -47,8 +48,8 @@ class Forecaster(nn.Module):
         self.predictors = ("model", *self.features.baselines)
         outputs = len(cut.outputs), len(task.targets)
         self.linear = Autoregression(self.features, outputs)
-        self._read = slice(None) if settings.changes and settings.base != "none" else self.features.without_changes
-        self._channels = len(torch.arange(self.features.channels)[self._read])
+        self._read = None if settings.changes and settings.base != "none" else self.features.without_changes
+        self._channels = len(self._read) if self._read else self.features.channels
         self.denoiser = None
         if settings.denoise:
             from seatune.trainables.denoising import Denoiser
@@ -68,14 +69,19 @@ class Forecaster(nn.Module):
     def prepare(self, train: Samples) -> None:
         """Fits all but the model."""
         self.linear.fit(self.features, train)
-        batches = list(train.chunks(min(SCALED_SAMPLES, MOST_SAMPLES * 100 // self.cut.window // self._channels + 64)))
-        latest = (self.features(past, plan)[-1] for past, plan, _ in batches)
-        self.input_offset, self.input_scale = fit_scaling(latest, self.settings.scaling)
+        self.fit_scales(
+            list(train.chunks(min(SCALED_SAMPLES, SCALED_VALUES // self.cut.window // self._channels + 64)))
+        )
+
+    def fit_scales(self, batches: Sequence[Batch]) -> None:
+        scaling = "standard" if self.settings.scaling == "following" else self.settings.scaling
+        typical = (self.features(past, plan)[self.features.typical].flatten(0, 1) for past, plan, _ in batches)
+        self.input_offset, self.input_scale = fit_scaling(typical, scaling, self.features.resolution)
         if self.denoiser:
-            self.denoiser.fit(torch.cat([self._scaled(self.features(past, plan)) for past, plan, _ in batches], dim=1))
+            self.denoiser.fit(torch.cat([self._scaled(self.features(*batch[:2]))[0] for batch in batches], dim=1))
+        self.output_offset, self.output_scale = torch.zeros_like(self.trusted), torch.ones_like(self.trusted)
         missed = (self.example(batch)[1].unflatten(1, self.trusted.shape) for batch in batches)
-        scaling = self.settings.scaling if self.settings.base == "none" else "rms"
-        self.output_offset, self.output_scale = fit_scaling(missed, scaling)  # type: ignore[arg-type]
+        self.output_offset, self.output_scale = fit_scaling(missed, scaling if self.settings.base == "none" else "rms")
         truth = torch.cat([batch.truth.flatten(0, 1) for batch in batches])
         steps = torch.cat([self.features.change(*batch).flatten(0, 1) for batch in batches]).abs().amax(0)
         self.reach = torch.where(self.features.periods[: len(steps)] > 0, steps, truth.amax(0) - truth.amin(0))
@@ -86,11 +92,17 @@ class Forecaster(nn.Module):
             return self.features.last(past)
         channels = self.features(past, plan)
         base = {"model": self.settings.base, "dead_reckoning": "last"}.get(predictor, predictor)
-        change = self._base(past, plan, channels, base)
+        change = self.base(past, plan, channels, base)
         if predictor == "model":
-            correction = self.model(self._inputs(channels)).unflatten(1, self.trusted.shape)
-            change = change + self.output_offset + self.output_scale * self.trusted * correction
+            change = change + self.trusted * self.correction(channels)
         return self.features.after(past, plan, change)
+
+    def correction(self, channels: Tensor) -> Tensor:
+        """What the model adds to its base, in original units."""
+        inputs, amplitude = self._inputs(channels)
+        return amplitude * (
+            self.output_offset + self.output_scale * self.model(inputs).unflatten(1, self.trusted.shape)
+        )
 
     @torch.no_grad()
     def predict(self, samples: Samples, predictor: str = "model") -> tuple[Tensor, Tensor]:
@@ -102,16 +114,27 @@ class Forecaster(nn.Module):
     def example(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """What the model reads and what it should answer, both scaled."""
         channels = self.features(batch.past, batch.plan)
-        missed = self.features.change(*batch) - self._base(batch.past, batch.plan, channels, self.settings.base)
-        return self._inputs(channels), ((missed - self.output_offset) / self.output_scale).flatten(1)
+        missed = self.features.change(*batch) - self.base(batch.past, batch.plan, channels, self.settings.base)
+        inputs, amplitude = self._inputs(channels)
+        return inputs, ((missed / amplitude - self.output_offset) / self.output_scale).flatten(1)
 
-    def _scaled(self, channels: Tensor) -> Tensor:
-        return ((channels - self.input_offset) / self.input_scale)[..., self._read]
+    def _scaled(self, channels: Tensor) -> tuple[Tensor, Tensor | float]:
+        """The channels that the model reads, and the amplitude that they and its outputs are divided by."""
+        if self.settings.scaling != "following":
+            return self._chosen((channels - self.input_offset) / self.input_scale), 1.0
+        split, scaled = self.features.levels, channels / self.input_scale
+        levels, changes = scaled[..., :split], scaled[..., split:]
+        amplitude = changes[..., self.features.targets].square().mean((0, 2)).sqrt().clamp(min=1e-2)[:, None]
+        return self._chosen(join([levels - levels.mean(0), changes], dim=2) / amplitude), amplitude[..., None]
 
-    def _inputs(self, channels: Tensor) -> Tensor:
-        return self.denoiser(self._scaled(channels)) if self.denoiser else self._scaled(channels)
+    def _chosen(self, channels: Tensor) -> Tensor:
+        return pick(channels, self._read) if self._read else channels
 
-    def _base(self, past: Tensor, plan: Tensor, channels: Tensor, base: str) -> Tensor:
+    def _inputs(self, channels: Tensor) -> tuple[Tensor, Tensor | float]:
+        scaled, amplitude = self._scaled(channels)
+        return self.denoiser(scaled) if self.denoiser else scaled, amplitude
+
+    def base(self, past: Tensor, plan: Tensor, channels: Tensor, base: str) -> Tensor:
         if base == "last":
             return torch.zeros_like(self.features.last(past))
         return self.linear(channels) if base == "linear" else self.features.change_to_zero(past, plan)

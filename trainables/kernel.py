@@ -41,8 +41,8 @@ class KernelModel(Model):
         return torch.addmm(self.bias, self.kernel(flat(x).double()), self.weight)
 
     def kernel(self, x: Tensor) -> Tensor:
-        p = float(self.sharpness)
-        exponent = torch.addmm(self.centres.square().sum(1), x, self.centres.t(), beta=-p, alpha=2 * p)
+        p = self.sharpness
+        exponent = torch.addmm(-p * self.centres.square().sum(1), 2 * p * x, self.centres.t())
         # The floor keeps subnormal numbers, which are a hundred times slower, out of the factorisation.
         return exponent.sub_(p * x.square().sum(1, keepdim=True)).clamp_(-60, 0).exp_()
 

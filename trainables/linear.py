@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from seatune.trainables.features import Features
-from seatune.trainables.samples import Samples
+from seatune.trainables.features import Features, join
+from seatune.trainables.samples import Batch, Samples
 
 MOST_SAMPLES = 100_000
 MOST_INPUTS = 2000
@@ -31,27 +31,25 @@ class Autoregression(nn.Module):
     def _inputs(self, channels: Tensor) -> Tensor:
         """The last levels and all changes: the same span as the window's values, far better conditioned."""
         changes = channels[-self._steps :, :, self._levels :].transpose(0, 1).flatten(1)
-        return torch.cat([channels[-1, :, : self._levels], changes], dim=1)
+        return join([channels[-1, :, : self._levels], changes], dim=1)
+
+    def rows(self, features: Features, batch: Batch) -> Tensor:
+        """Each sample's inputs, and then its outputs."""
+        return torch.cat([self._inputs(features(batch.past, batch.plan)), features.change(*batch).flatten(1)], dim=1)
 
     def fit(self, features: Features, samples: Samples) -> None:
-        """Ridge regression. Generalised cross-validation on the training samples picks each output's ridge."""
-        inputs, count = len(self.weight), 0
-        size = inputs + len(self.bias)
-        centre, total, gram = None, self.bias.new_zeros(size), self.bias.new_zeros(size, size)
-        for past, plan, truth in samples.chunks(MOST_SAMPLES):
-            change = features.change(past, plan, truth)
-            rows = torch.cat([self._inputs(features(past, plan)), change.flatten(1)], dim=1)
-            centre = rows.mean(0) if centre is None else centre  # near enough to the mean to keep the digits
-            rows -= centre
-            count += len(rows)
-            total += rows.sum(0)
-            gram.addmm_(rows.t(), rows)
-        assert centre is not None
-        shift = total / count
-        mean, covariance = centre + shift, gram / count - torch.outer(shift, shift)
+        moments = Moments(self)
+        for batch in samples.chunks(MOST_SAMPLES):
+            moments.add(self.rows(features, batch))
+        self.solve(moments)
 
+    def solve(self, moments: "Moments", most_inputs: int = MOST_INPUTS) -> None:
+        """Ridge regression on the levels and the latest changes. Generalised cross-validation picks each ridge."""
+        inputs, count, mean = len(self.weight), float(moments.count), moments.mean
+        covariance = moments.scatter / count
         deviation = covariance.diagonal()[:inputs].clamp(min=0).sqrt()
         factor = torch.where(deviation > 1e-10 * mean[:inputs].abs(), 1 / deviation, 0)[:, None]
+        factor[self._levels : max(inputs - most_inputs, 0)] = 0
         spectrum, basis = torch.linalg.eigh(covariance[:inputs, :inputs] * factor * factor.t())
         spectrum = spectrum.clamp(min=0)
         projected = basis.t() @ (covariance[:inputs, inputs:] * factor)
@@ -63,3 +61,25 @@ class Autoregression(nn.Module):
         chosen = torch.where(freedom > 0.05, residual / freedom.square(), torch.inf).argmin(0)
         self.weight = factor * (basis @ (projected * inverse[chosen].t()))
         self.bias = mean[inputs:] - mean[:inputs] @ self.weight
+
+
+class Moments(nn.Module):
+    """The mean and scatter of a regression's rows, which arrive in batches and may be forgotten."""
+
+    count: Tensor
+    mean: Tensor
+    scatter: Tensor
+
+    def __init__(self, regression: Autoregression) -> None:
+        super().__init__()
+        size = sum(regression.weight.shape)
+        for name, shape in ("count", ()), ("mean", (size,)), ("scatter", (size, size)):
+            self.register_buffer(name, regression.weight.new_zeros(shape))
+
+    def add(self, rows: Tensor, kept: float = 1.0) -> None:
+        """Earlier rows keep that share of their weight."""
+        earlier, mean = self.count * kept, rows.mean(0)
+        centred, shift = rows - mean, mean - self.mean
+        self.count = earlier + len(rows)
+        self.scatter.addmm_(centred.t(), centred, beta=kept).addr_(shift * (earlier * len(rows) / self.count), shift)
+        self.mean += shift * (len(rows) / self.count)

@@ -27,8 +27,10 @@ class ForecastLoss:
 
     def guard(self, forecaster: Forecaster) -> None:
         """Trusts the model only where it beats the linear baseline steadily, from one stretch of time to the next."""
-        gains = self._block_sums(forecaster, "linear") - self._block_sums(forecaster, "model")
-        clear = gains.mean(0) > GUARD_DEVIATIONS * gains.std(0) / math.sqrt(GUARD_BLOCKS)
+        linear, model = (self._block_sums(forecaster, predictor) for predictor in ("linear", "model"))
+        gains = ((linear - model) / (linear + model)).nan_to_num()  # relative, so that calm and rough stretches agree
+        steady = gains.mean(0) > GUARD_DEVIATIONS * gains.std(0) / math.sqrt(GUARD_BLOCKS)
+        clear = steady & (model.sum(0) < linear.sum(0))
         if forecaster.task.position:  # its one distance stands for two outputs
             clear = torch.cat([clear[:, :1], clear], dim=1)
         forecaster.trusted[: len(clear)] = clear.double()

@@ -24,9 +24,7 @@ def score(forecaster: Forecaster, data: Dataset, split: str) -> dict[str, Any]:
         forecasts[predictor], truth = forecaster.predict(samples, predictor)
     table = _Table(forecaster, forecasts, truth)
     result = table.with_series(data, split, samples.origins)
-    result["loss"] = {
-        name: _finite(mean_ratio(table.squared(name), table.squared("persistence"))) for name in forecasts
-    }
+    result["loss"] = {name: finite(mean_ratio(table.squared(name), table.squared("persistence"))) for name in forecasts}
     if len(data.task.horizons) > 1:
         result["horizons"] = {name: table.of((slice(None), i)) for i, name in enumerate(data.task.horizon_names)}
     return result
@@ -43,7 +41,7 @@ def score_free_run(
     table = _Table(forecaster, forecasts, runs.rows[rows, forecaster.features.targets])
     persistence = table.squared("persistence")
     return table.with_series(data, split, runs.origins[run_of]) | {
-        "loss": {name: _finite(geometric_ratio(table.squared(name), persistence)) for name in forecasts},
+        "loss": {name: finite(geometric_ratio(table.squared(name), persistence)) for name in forecasts},
         "runs": len(runs),
         "rows": int(runs.lengths.max()),
         "diverged": {name: len(run_of[values.isnan().any(1)].unique()) for name, values in forecasts.items()},
@@ -88,21 +86,21 @@ def _measures(targets: Any, error: Any, truth: Any) -> dict[str, dict[str, Any]]
     actual, forecast = (values - values.mean(0) for values in (truth, truth + error))
     correlation = (actual * forecast).sum(0) / np.sqrt((actual**2).sum(0) * (forecast**2).sum(0))
     measures = {"rmse": np.sqrt((error**2).mean(0)), "mae": abs(error).mean(0), "cc": correlation.clip(-1, 1)}
-    return {name: {key: _finite(values[i]) for key, values in measures.items()} for i, name in enumerate(targets)}
+    return {name: {key: finite(values[i]) for key, values in measures.items()} for i, name in enumerate(targets)}
 
 
 def _in_metres(off: Any) -> dict[str, Any]:
     """`mae` is the mean distance, and `covariance` that of the errors to the east and north."""
     distance, centred = np.hypot(*off.T), off - off.mean(0)
     return {
-        "rmse": _finite(np.sqrt(np.mean(distance**2))),
-        "mae": _finite(distance.mean()),
-        "median": _finite(np.median(distance)),
-        "mse": _finite(np.mean(distance**2)),
-        "covariance": [list(map(_finite, row)) for row in centred.T @ centred / len(off)],
+        "rmse": finite(np.sqrt(np.mean(distance**2))),
+        "mae": finite(distance.mean()),
+        "median": finite(np.median(distance)),
+        "mse": finite(np.mean(distance**2)),
+        "covariance": [list(map(finite, row)) for row in centred.T @ centred / len(off)],
     }
 
 
-def _finite(value: Any) -> float | None:
+def finite(value: Any) -> float | None:
     """JSON has no NaN, so what is undefined, such as a constant's correlation, is None."""
     return float(value) if np.isfinite(float(value)) else None

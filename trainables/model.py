@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import torch
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, field_validator
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, field_validator, model_validator
 from torch import Tensor, nn
 
 from seatune.errors import nearest
@@ -24,11 +24,17 @@ class Settings(BaseModel):
     """Whether a model with a base reads each column's change beside its level."""
     guard: bool = True
     """Whether a correction to the linear baseline is dropped where validation does not clearly favour it."""
-    scaling: Scaling = "standard"
+    scaling: Scaling | Literal["following"] = "standard"
     loss: Literal["squared", "distance"] = "squared"
     """What the fit minimises. The length of a sample's error is less swayed by sudden manoeuvres than its square."""
     denoise: str | None = None
     denoise_strength: PositiveFloat = 1.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.scaling == "following" and self.base == "none":
+            raise ValueError("scaling: following hides the level from the model, so it needs base: last or linear")
+        return self
 
     @field_validator("denoise")
     @classmethod

@@ -1,7 +1,7 @@
 """The one training loop of all networks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import torch
@@ -62,8 +62,8 @@ class Network(Model):
             self.start_as_base()
         return self.carry_on(examples)
 
-    def carry_on(self, examples: Examples) -> Iterator[None]:
-        """Trains from the present weights."""
+    def carry_on(self, examples: Examples, out_of_time: Callable[[], bool] = bool) -> Iterator[None]:
+        """Trains from the present weights. Running out of time ends it, in the middle of an epoch if need be."""
         optimizer = self.make_optimizer()
         done, steps = 0, self.epochs * math.ceil(len(examples) / self.settings.batch_size)
         for _ in range(self.epochs):
@@ -73,8 +73,12 @@ class Network(Model):
                 optimizer.param_groups[0]["lr"] = self._learning_rate((done + 0.5) / steps)
                 self.step(optimizer, *examples[batch])
                 done += 1
+                if stopped := out_of_time():
+                    break
             self.eval()
             yield
+            if stopped:
+                return
 
     def _learning_rate(self, progress: float) -> float:
         if self.settings.decay == "none":

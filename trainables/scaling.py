@@ -9,7 +9,7 @@ from torch import Tensor
 Scaling = Literal["standard", "minmax", "maxabs"]
 
 
-def fit_scaling(chunks: Iterable[Tensor], scaling: Scaling | Literal["rms"]) -> tuple[Tensor, Tensor]:
+def fit_scaling(chunks: Iterable[Tensor], scaling: Scaling | Literal["rms"], resolution: float = 0) -> tuple[Tensor, Tensor]:
     """The offset and scale of values that arrive in chunks along the first axis."""
     parts = [(len(x), x.mean(0), x.var(0, correction=0), x.amin(0), x.amax(0)) for x in chunks]
     counts, *rest = zip(*parts, strict=True)
@@ -24,5 +24,5 @@ def fit_scaling(chunks: Iterable[Tensor], scaling: Scaling | Literal["rms"]) -> 
         "maxabs": (zero, largest),
         "rms": (zero, (variance + mean.square()).sqrt()),
     }[scaling]
-    constant = scale <= 1e-10 * largest  # what is left is rounding, which must not be magnified
-    return offset, torch.where(constant, torch.where(largest > 0, largest, 1), scale)
+    constant = scale <= (1e-10 * largest).clamp(min=resolution)  # what is left is rounding, which must not be magnified
+    return offset, torch.where(constant, torch.where(largest > resolution, largest, 1), scale)

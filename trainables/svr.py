@@ -40,15 +40,15 @@ class SVRSettings(LSSVRSettings):
 
 
 class LSSVR(KernelModel):
-    Settings = LSSVRSettings
+    Settings: ClassVar[type[LSSVRSettings]] = LSSVRSettings
     settings: LSSVRSettings
     space: ClassVar[dict[str, Any]] = {
         "gamma": {"float": [2.0**-5, 2.0**15], "log": True},
         "p": {"float": [2.0**-15, 2.0**3], "log": True},
     }
     free_run_space: ClassVar[dict[str, Any]] = {
-        "gamma": {"float": [2.0**3, 2.0**20], "log": True},
-        "p": {"float": [2.0**-14, 2.0**-5], "log": True},
+        "gamma": {"float": [1, 2.0**18], "log": True},
+        "p": {"float": [2.0**-13, 2.0**-5], "log": True},
     }
 
     def __init__(self, shape: Shape, settings: LSSVRSettings) -> None:

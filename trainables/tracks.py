@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from seatune.trainables.dataset import Task
-from seatune.trainables.features import UnevenFeatures
+from seatune.trainables.features import UnevenFeatures, join
 from seatune.trainables.samples import Cut
 
 METRES_PER_DEGREE = 111_195.0
@@ -51,6 +51,7 @@ class TrackFeatures(UnevenFeatures):
     """
 
     baselines = ("persistence", "dead_reckoning", "linear")
+    typical, resolution = slice(None), 1e-6
 
     def __init__(self, task: Task, cut: Cut) -> None:
         super().__init__(task, cut)
@@ -67,39 +68,39 @@ class TrackFeatures(UnevenFeatures):
     def forward(self, past: Tensor, plan: Tensor) -> Tensor:
         velocity, seconds = self._legs(past)
         if past.shape[0] == 2:
-            velocity, seconds = torch.cat([velocity, velocity]), torch.cat([seconds, seconds])
+            velocity, seconds = join([velocity, velocity]), torch.cat([seconds, seconds])
         speed, turned = _length(velocity), _seen_from(_direction(velocity[:-1]), velocity[1:])
-        manoeuvre = torch.cat([speed[1:] - speed[:-1], turned[..., 1:], speed[1:] - turned[..., :1]], dim=2)
+        manoeuvre = join([speed[1:] - speed[:-1], turned[..., 1:], speed[1:] - turned[..., :1]], dim=2)
         squashed = manoeuvre.sign() * (manoeuvre.abs() / QUIET + (1 + (manoeuvre / QUIET).square()).sqrt()).log()
         leads = self.leads(past, plan).expand(self.steps, -1, -1)
         levels = [squashed, speed[1:].log1p(), seconds[1:].log(), seconds[:-1].log(), leads.log()]
-        changes = [torch.cat([manoeuvre, speed[1:]], dim=2) * leads[..., :1]]
+        changes = [join([manoeuvre, speed[1:]], dim=2) * leads[..., :1]]
         if len(self.periods) > 2:
             values = past[-self.steps :, :, :-1]
             levels += self._other_levels(values, _direction(velocity[-1]))
             planned = self._wrap(plan[..., :-1] - values[..., None, self.controls], self.controls).flatten(2)
             changes += [self._changes(past[..., :-1])[-self.steps :, :, 2:], planned]
-        return torch.cat([*levels, *changes], dim=2)
+        return join([*levels, *changes], dim=2)
 
     def change(self, past: Tensor, plan: Tensor, values: Tensor) -> Tensor:
         direction, reckoned = self._reckoning(past, plan)
         off = _seen_from(direction, metres(self.last(past)[..., :2], values[..., :2]) - reckoned)
-        return torch.cat([off, super().change(past, plan, values)[..., 2:]], dim=2)
+        return join([off, super().change(past, plan, values)[..., 2:]], dim=2)
 
     def after(self, past: Tensor, plan: Tensor, change: Tensor) -> Tensor:
         direction, reckoned = self._reckoning(past, plan)
         off = _seen_from(direction * direction.new_tensor([1.0, -1.0]), change[..., :2])
         last = self.last(past)
-        return torch.cat([moved(last[..., :2], reckoned + off), (last + change)[..., 2:]], dim=2)
+        return join([moved(last[..., :2], reckoned + off), (last + change)[..., 2:]], dim=2)
 
     def change_to_zero(self, past: Tensor, plan: Tensor) -> Tensor:
         """Zero is where the ship last was."""
         staying = self.change(past, plan, self.last(past))[..., :2]
-        return torch.cat([staying, super().change_to_zero(past, plan)[..., 2:]], dim=2)
+        return join([staying, super().change_to_zero(past, plan)[..., 2:]], dim=2)
 
     def squared_error(self, predicted: Tensor, truth: Tensor) -> Tensor:
         distance = metres(truth[..., :2], predicted[..., :2]).square().sum(-1, keepdim=True)
-        return torch.cat([distance, super().squared_error(predicted, truth)[..., 2:]], dim=-1)
+        return join([distance, super().squared_error(predicted, truth)[..., 2:]], dim=-1)
 
     def _legs(self, past: Tensor) -> tuple[Tensor, Tensor]:
         """The velocity and duration of each."""

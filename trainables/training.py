@@ -93,7 +93,7 @@ class CrossValidation:
         self._mean = geometric_mean if whole.metric == "free_run" else fmean
         self._trainings = [fold.start(params) for fold in folds]
         self._longest = max(training.epochs for training in self._trainings)
-        self.epochs = self._longest if self._longest > 1 else len(folds)
+        self.epochs: int = self._longest if self._longest > 1 else len(folds)
 
     def losses(self) -> Iterator[float]:
         """Networks go side by side, an epoch at a time; other models a fold at a time. Either can be pruned early."""

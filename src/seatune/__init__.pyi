@@ -10,3 +10,5 @@ from .platform.jobs import resume as resume
 from .platform.minimize import minimize as minimize
 from .platform.run import Run as Run
 from .platform.search import search as search
+from .platform.stream import stream as stream
+from .platform.stream_run import Stream as Stream

@@ -54,7 +54,9 @@ def test_no_window_crosses_a_split_a_gap_or_a_missing_value():
 
 def test_every_window_is_scored_on_the_same_targets():
     data, _ = read(longest=30)
-    truths = [Samples.of(data, "validation", Cut.of(data.task, *cut))[:].truth[:, 0] for cut in ((2, 1), (30, 1), (3, 9))]
+    truths = [
+        Samples.of(data, "validation", Cut.of(data.task, *cut))[:].truth[:, 0] for cut in ((2, 1), (30, 1), (3, 9))
+    ]
     assert all(map(truths[0].equal, truths))
 
 

@@ -60,7 +60,9 @@ def test_divergence_is_reported_and_never_scored():
     section = {"targets": "x", "angles": {}, "covariates": [], "window": 2}
     data = load_data(data_section(growing, series="run", split_by="series", **section))
     model = trained("lssvr", data)[1]
-    long = load_data(data_section(oscillator().assign(x=1.03 ** np.minimum(np.arange(600), 20) + oscillator().t), **section))
+    long = load_data(
+        data_section(oscillator().assign(x=1.03 ** np.minimum(np.arange(600), 20) + oscillator().t), **section)
+    )
     scores = score_free_run(model, long, "train")
     assert (scores["diverged"]["linear"], scores["diverged"]["persistence"]) == (1, 0)
     assert scores["linear"]["x"]["rmse"] is scores["loss"]["linear"] is None

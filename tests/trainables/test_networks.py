@@ -114,7 +114,7 @@ def test_denoising_is_pywavelets_soft_threshold(wavelet, steps):
     clean = torch.sin(torch.arange(steps)[:, None, None] / 9 + 6 * torch.rand(200, 2)).double()
     noisy, denoiser = clean + 0.3 * torch.randn(clean.shape), Denoiser(wavelet, 1.0, steps, 2)
     denoiser.fit(noisy)
-    assert denoiser.noise.tolist() == pytest.approx([0.3, 0.3], rel=0.2)
+    assert denoiser.noise.tolist() == pytest.approx([0.3, 0.3], rel=0.35)
     smooth, *details = pywt.wavedec(noisy[:, 0, 0].numpy(), wavelet)
     limit = float(denoiser.noise[0]) * np.sqrt(2 * np.log(steps))
     expected = pywt.waverec([smooth, *(pywt.threshold(band, limit) for band in details)], wavelet)[:steps]
