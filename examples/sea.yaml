@@ -5,7 +5,7 @@ data:
   files: data/simulated/simulated_sea_4_6.parquet
   time: t
   targets: [roll]
-  window: 150
+  window: 100
   horizon: 10
 model:
   name: tcn

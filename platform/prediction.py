@@ -120,7 +120,9 @@ class Predictor:
         if task.controls and HELD not in notes:
             notes.append(HELD)
         last = recording.labels[-1]
-        labels: Any = last + pd.to_timedelta(later, "s") if isinstance(last, pd.Timestamp | pd.Timedelta) else last + later
+        labels: Any = (
+            last + pd.to_timedelta(later, "s") if isinstance(last, pd.Timestamp | pd.Timedelta) else last + later
+        )
         if pd.api.types.is_numeric_dtype(recording.labels):
             whole = pd.api.types.is_integer_dtype(recording.labels) and not (later % 1).any()
             labels = labels.astype(int) if whole else labels.round(9)

@@ -9,7 +9,9 @@ from torch import Tensor
 Scaling = Literal["standard", "minmax", "maxabs"]
 
 
-def fit_scaling(chunks: Iterable[Tensor], scaling: Scaling | Literal["rms"], resolution: float = 0) -> tuple[Tensor, Tensor]:
+def fit_scaling(
+    chunks: Iterable[Tensor], scaling: Scaling | Literal["rms"], resolution: float = 0
+) -> tuple[Tensor, Tensor]:
     """The offset and scale of values that arrive in chunks along the first axis."""
     parts = [(len(x), x.mean(0), x.var(0, correction=0), x.amin(0), x.amax(0)) for x in chunks]
     counts, *rest = zip(*parts, strict=True)
