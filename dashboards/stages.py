@@ -20,6 +20,7 @@ def render_stream(summary: Mapping[str, Any]) -> str:
             f"{Path(summary['subject']).name}: {stages['trained']} stages trained, in at most "
             f"{stages['longest']:.2f} s; {stages['swapped']} new models swapped in.",
         ]
+        lines += [f"  {note}" for note in summary["data"]["notes"]]
         if stages["skipped"]:
             lines.append(f"{stages['skipped']} stages ended while another was training, and were only replayed.")
         if stages["failed"]:

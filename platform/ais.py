@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seatune.errors import InputError
-from seatune.platform.layout import plain_name
+from seatune.platform.cells import Table
+from seatune.platform.names import bare_name
 from seatune.platform.spec import DataSpec
 
 Note = Callable[[str, NDArray[np.intp]], None]
@@ -20,11 +21,11 @@ POSITION_SLACK = 100.0
 """Metres. Times are rounded to a second and fixes wander, so close reports may seem to be far too fast."""
 
 
-def decode(values: NDArray[np.float64], spec: DataSpec, name: str, note: Note) -> None:
+def decode(values: NDArray[np.float64], spec: DataSpec, table: Table, note: Note) -> None:
     """In place. The position is the first two columns."""
     for column, label in enumerate(spec.used):
-        cells, kind = values[:, column], plain_name(label)
-        if kind == "cog" and plain_name(spec.time) in NOAA_TIMES and not ((cells < 0) & (cells > -49.55)).any():
+        cells, kind = values[:, column], bare_name(label)
+        if kind == "cog" and bare_name(spec.time_name) in NOAA_TIMES and not ((cells < 0) & (cells > -49.55)).any():
             note(f"added {COURSE_OVERFLOW}° to {{}} negative courses", np.flatnonzero(cells < 0))
             cells[cells < 0] += COURSE_OVERFLOW
         if code := UNKNOWN_POSITION[column] if column < 2 else UNKNOWN.get(kind):
@@ -37,7 +38,7 @@ def decode(values: NDArray[np.float64], spec: DataSpec, name: str, note: Note) -
     nowhere = np.flatnonzero((abs(values[:, 1]) > 90) | (values[:, 0] < -180) | (values[:, 0] > 360))
     if len(nowhere) > len(values) / 10:
         raise InputError(
-            f"{name}, row {nowhere[0] + 1}: {values[nowhere[0], :2].tolist()} is no place on Earth; "
+            f"{table.name}, {table.place(nowhere[0])}: {values[nowhere[0], :2].tolist()} is no place on Earth; "
             "data.position is [longitude, latitude], in degrees"
         )
     note("{} rows have a position that is no place on Earth", nowhere)

@@ -1,51 +1,77 @@
-"""Reads a column's cells as numbers or as times.
+"""A table as it was read, and its cells as numbers."""
 
-`name` is the file's, for the error. Without one, a cell that cannot be read is NaN.
-"""
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from seatune.errors import InputError
-from seatune.platform.layout import MISSING
+from seatune.platform.layout import MISSING, decimal_mark
 
 
-def _text(column: pd.Series) -> pd.Series:
-    text = column.astype("string").str.strip()
-    return text.mask(text.str.casefold().isin(MISSING))
+@dataclass
+class Table:
+    name: str
+    frame: pd.DataFrame
+    """Its index counts from 1, in `unit`."""
+    unit: str = "row"
+    decimal: str | None = None
+    missing: Sequence[str | float] = ()
+    """The user's own marks for a missing value."""
+    lenient: bool = False
+    """Whether a cell that cannot be read is just missing."""
+    rows: int = 0
+    """Before any were left out."""
+    named: bool = True
+    partial: bool = False
+    """Whether more rows are to come."""
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.frame.index[row]}"
+
+    def text(self, label: str) -> pd.Series:
+        text = self.frame[label].astype("string").str.strip()
+        return text.mask(text.str.lower().isin([*MISSING, *(str(mark).lower() for mark in self.missing)]))
+
+    def numbers(self, label: str) -> NDArray[np.float64]:
+        column = self.frame[label]
+        if not pd.api.types.is_numeric_dtype(column):
+            column = self._parsed(label)
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        marks = [mark for mark in self.missing if not isinstance(mark, str)]
+        return np.where(np.isin(values, marks), np.nan, values) if marks else values
+
+    def check_read(self, text: pd.Series, read: pd.Series, expected: str) -> None:
+        if not self.lenient and (unread := text.notna() & read.isna()).any():
+            self.refuse(text, unread, f"is not {expected}")
+
+    def refuse(self, text: pd.Series, which: pd.Series, why: str) -> NoReturn:
+        line = which.idxmax()
+        raise InputError(f"{self.name}, {self.unit} {line}: {text.name!r} holds {text[line]!r:.40}, which {why}")
+
+    def _parsed(self, label: str) -> pd.Series:
+        column, text = self.frame[label], self.text(label).str.replace("−", "-")
+        written = column.map(lambda cell: isinstance(cell, str)) if column.dtype == object else text.notna()
+        read = pd.to_numeric(column.mask(written) if column.dtype == object else text[:0], errors="coerce")
+        decimal = self.decimal or decimal_mark(text[written].dropna().unique()[:10_000].tolist())
+        if decimal is None and not self.lenient and not text.str.fullmatch(r"[-+]?\d{1,3}(,\d{3}){2,}").any():
+            unclear = text.str.fullmatch(r"[-+]?\d{1,3},\d{3}").fillna(False)
+            if unclear.any():
+                self.refuse(text, unclear, "has a decimal comma or thousands; set data.decimal to ',' or '.'")
+        marks = "[.' \u00a0\u202f]" if decimal == "," else "[,' \u00a0\u202f]"
+        grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([.,]\d*)?").fillna(False)
+        plain = text.mask(grouped, text.str.replace(marks, "", regex=True)).str.replace(
+            r"(\d)[dD]([-+]?\d+)$", r"\1e\2", regex=True
+        )
+        plain = plain.str.replace(",", ".") if decimal == "," else plain
+        read = _floats(plain.where(written)).fillna(read.astype(float))
+        self.check_read(text, read, "a number; mend it, or list it in data.missing")
+        return read
 
 
-def _refuse_unread(text: pd.Series, read: pd.Series, name: str | None, expected: str) -> None:
-    unread = text[text.notna() & read.isna()]
-    if name and len(unread):
-        # One stray word turns a whole column into text; name the word, not a number with a decimal comma.
-        row = next(iter(unread[~unread.str.fullmatch(r"[-+\d,]+")].index), unread.index[0])
-        raise InputError(f"{name}, row {row + 1}: {text.name!r} holds {text[row]!r:.40}, which is not {expected}")
-
-
-def numbers(column: pd.Series, name: str | None) -> NDArray[np.float64]:
-    if not pd.api.types.is_numeric_dtype(column):
-        text = _text(column)
-        column = pd.to_numeric(text, errors="coerce")
-        _refuse_unread(text, column, name, "a number; mend it or leave the cell empty")
-    return column.to_numpy(np.float64, na_value=np.nan)
-
-
-def times(column: pd.Series, name: str | None, time_format: str | None) -> tuple[pd.Index, NDArray[np.float64]]:
-    if pd.api.types.is_timedelta64_dtype(column):
-        return pd.Index(column), column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
-    if not pd.api.types.is_datetime64_any_dtype(column):
-        numeric = pd.api.types.is_numeric_dtype(column)
-        if not time_format and (
-            numeric or pd.to_numeric(_text(column), errors="coerce").notna().sum() > _text(column).count() / 2
-        ):
-            return pd.Index(column), numbers(column, name)
-        text = _text(column.convert_dtypes())
-        try:
-            column = pd.to_datetime(text, format=time_format or "ISO8601", errors="coerce", utc=True)
-        except ValueError as error:
-            raise InputError(f"data.time_format: {error}") from None
-        form = f"a time of the form {time_format}" if time_format else "an ISO 8601 time; set data.time_format"
-        _refuse_unread(text, column, name, form)
-    return pd.Index(column), (column - column.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+def _floats(text: pd.Series) -> pd.Series:
+    """`to_numeric` alone would round the last digit otherwise than a clean file's reader does."""
+    return text.where(pd.to_numeric(text, errors="coerce").notna()).astype("Float64").astype(float)

@@ -15,16 +15,17 @@ from seatune.dashboards.summary import render_summary, score_lines
 from seatune.dashboards.text import printable
 from seatune.errors import InputError, SearchFailed
 from seatune.platform.comparison import Comparison
+from seatune.platform.data_commands import PATH, USUAL_SPEC, data, files, init, parse_settings
 from seatune.platform.run import Run, open_search
 from seatune.platform.stream_run import Stream
 
-PATH = click.Path(path_type=Path)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 address = click.option("--address", help="A Ray cluster to join. By default seatune starts a private Ray.")
 model = click.option(
     "--model", default="model", metavar="NAME", help="linear, persistence, dead_reckoning, or one of several models."
 )
 free_run = click.option("--free-run", is_flag=True, help="Run on the model's own output, from the controls alone.")
+resample = click.option("--resample", is_flag=True, help="Resample data that have another time step.")
 quiet = click.option("--quiet", is_flag=True, help="Show no progress.")
 
 
@@ -39,7 +40,7 @@ def job(name: str, purpose: str, *options: click.Option) -> None:
     example = "stream.segment=200" if name == "stream" else f"{name}.trials=20"
 
     @cli.command(name, help=purpose, params=list(options))
-    @click.argument("spec", type=PATH)
+    @click.argument("spec", type=PATH, default=USUAL_SPEC)
     @click.option("--out", type=PATH, help="A new or empty folder for the run. By default, a new one under runs/.")
     @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=f"Override a key: {example}.")
     @address
@@ -54,14 +55,8 @@ def job(name: str, purpose: str, *options: click.Option) -> None:
         quiet: bool,
         **keys: object,
     ) -> None:
-        from seatune.platform.spec import parse_yaml
-
         overrides = {f"{name}.{key}": value for key, value in keys.items() if value is not None}
-        for setting in settings:
-            key, equals, value = setting.partition("=")
-            if not key or not equals:
-                raise InputError(f"--set needs KEY=VALUE, such as {example}; got {setting!r}")
-            overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+        overrides |= parse_settings(settings, example)
         _print_run(getattr(seatune, name)(spec, out, overrides=overrides, address=address, progress=not quiet), as_json)
 
 
@@ -113,10 +108,11 @@ def show(run: Path, as_json: bool) -> None:
 
 @cli.command()
 @click.argument("run", type=PATH)
-@click.argument("files", nargs=-1, required=True, type=PATH)
+@files
 @click.option("--out", type=PATH, help="A .csv or .parquet file. By default, CSV on standard output.")
 @model
 @free_run
+@resample
 @click.option(
     "--interval",
     type=click.FloatRange(0, 1, max_open=True),
@@ -124,7 +120,9 @@ def show(run: Path, as_json: bool) -> None:
     show_default=True,
     help="The share of values that intervals should cover; 0 for none.",
 )
-def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str, free_run: bool, interval: float) -> None:
+def predict(
+    run: Path, files: tuple[str, ...], out: Path | None, model: str, free_run: bool, resample: bool, interval: float
+) -> None:
     """Forecast FILES with the best model of RUN, in original units."""
     opened = open_search(run)
     if out and out.suffix.lower() not in (".csv", ".parquet"):
@@ -132,12 +130,12 @@ def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str, fr
 
     from seatune.dashboards.tables import as_csv
     from seatune.platform.forecast_table import write_table
-    from seatune.platform.tables import find_files
+    from seatune.platform.sources import find_files, is_uri
 
-    inputs = [path for pattern in files for path in find_files(str(pattern), Path.cwd())]
+    inputs = [path for pattern in files if not is_uri(pattern) for path in find_files(pattern, Path.cwd())]
     if out and out.exists() and any(map(out.samefile, [*inputs, *opened.path.rglob("[dt]*.parquet")])):
         raise InputError(f"--out would overwrite {out}, which is an input; choose another name")
-    forecasts = opened.predict(*inputs, model=model, free_run=free_run, interval=interval)
+    forecasts = opened.predict(*files, model=model, free_run=free_run, resample=resample, interval=interval)
     if out is None:
         click.echo(as_csv(forecasts), nl=False)
     else:
@@ -147,17 +145,18 @@ def predict(run: Path, files: tuple[Path, ...], out: Path | None, model: str, fr
 
 @cli.command()
 @click.argument("run", type=PATH)
-@click.argument("files", nargs=-1, required=True, type=PATH)
+@files
 @model
 @free_run
+@resample
 @click.option("--rollout", metavar="LENGTH", help="Score many free runs of this length: rows, or a duration (60s).")
 @as_json
 def evaluate(
-    run: Path, files: tuple[Path, ...], model: str, free_run: bool, rollout: str | None, as_json: bool
+    run: Path, files: tuple[str, ...], model: str, free_run: bool, resample: bool, rollout: str | None, as_json: bool
 ) -> None:
     """Score the best model of RUN and the baselines on FILES."""
     length = int(rollout) if rollout and rollout.isdecimal() else rollout
-    scores = open_search(run).evaluate(*files, model=model, free_run=free_run, rollout=length)
+    scores = open_search(run).evaluate(*files, model=model, free_run=free_run, resample=resample, rollout=length)
     click.echo(json.dumps(scores, indent=2) if as_json else "\n".join(score_lines(scores, "Scores")))
 
 
@@ -170,32 +169,8 @@ def export(run: Path, out: Path, model: str) -> None:
     click.echo(printable(f"Wrote {open_search(run).export(out, model=model)}"), err=True)
 
 
-@cli.group()
-def data() -> None:
-    """Make data files."""
-
-
-@data.command()
-@click.argument("kind", type=click.Choice(["zigzags", "sea"]), default="zigzags")
-@click.option("--out", type=PATH, default="simulated", show_default=True, help="The folder to write to.")
-@click.option(
-    "--seconds", type=click.FloatRange(1, 86_400), help="Of each manoeuvre (default 120), or of each sea state (600)."
-)
-@click.option("--states", default="5", show_default=True, help="For sea: the sea states, 4 to 6, in turn: 4,6.")
-@click.option(
-    "--seed", type=click.IntRange(0), default=0, show_default=True, help="For the waves and the sensor noise."
-)
-@click.option("--force", is_flag=True, help="Replace earlier simulated files.")
-def simulate(kind: str, out: Path, seconds: float | None, states: str, seed: int, force: bool) -> None:
-    """Write simulated zigzags of the KVLCC2 tanker, or a frigate's roll, pitch and heave in an irregular sea."""
-    from seatune.platform.seakeeping import write_sea
-    from seatune.platform.simulation import write_zigzags
-
-    if kind == "sea":
-        paths = [write_sea(out, states, seconds=seconds or 600, seed=seed, overwrite=force)]
-    else:
-        paths = write_zigzags(out, seconds=seconds or 120, seed=seed, overwrite=force)
-    click.echo("\n".join(map(printable, paths)))
+cli.add_command(init)
+cli.add_command(data)
 
 
 def _print_run(run: Run | Comparison | Stream, as_json: bool, has_run: bool = True) -> None:

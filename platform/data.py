@@ -3,23 +3,23 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from seatune.errors import InputError
-from seatune.platform.layout import plain_name
+from seatune.platform.dates import seconds
+from seatune.platform.names import bare_name
 from seatune.platform.recordings import Recording, recordings_of, source_columns
-from seatune.platform.sampling import Sampling, seconds
+from seatune.platform.sampling import Sampling
+from seatune.platform.sources import find_sources
 from seatune.platform.spec import NO_FILES, DataSpec, validated
-from seatune.platform.tables import find_files, read_table
+from seatune.platform.tables import read_table
 from seatune.trainables.dataset import SPLITS, Dataset, Series, Task, deal
 
-PERIODS = {"degrees": 360.0, "radians": 2 * math.pi}
 FEWEST_SAMPLES = {"train": 2, "validation": 1, "test": 1}
 
 
@@ -43,25 +43,17 @@ class Reader:
 
     def read(self, sources: Sequence[Any], role: str, needed: Sequence[str] | None = None) -> list[Recording]:
         found = []
-        for name, source in self.expand(sources, role):
-            wanted = source_columns(self.spec)
-            frame = read_table(source, name, wanted, columns=self.spec.columns, encoding=self.spec.encoding)
-            recordings = recordings_of(frame, name, self.spec, self.notes, self.spec.used if needed is None else needed)
+        for source in find_sources(sources, self.folder, role, [earlier["name"] for earlier in self.sources]):
+            table = read_table(source, source_columns(self.spec), self.spec, self.notes)
+            recordings = recordings_of(table, self.spec, self.notes, self.spec.used if needed is None else needed)
             checksum = hashlib.sha256()
             for recording in recordings:
                 checksum.update(recording.values.data)
-            self.sources.append({"name": name, "rows": len(frame), "sha256": checksum.hexdigest()})
+            self.sources.append({"name": source.name, "rows": table.rows, "sha256": checksum.hexdigest()})
             found += recordings
+        if self.spec.resample:
+            return Sampling.resample(found, self.spec, seconds(self.spec.resample, "data.resample"), self.notes)
         return found
-
-    def expand(self, sources: Sequence[Any], role: str) -> Iterator[tuple[str, Path | pd.DataFrame]]:
-        for number, source in enumerate(sources, 1):
-            if isinstance(source, pd.DataFrame):
-                yield f"{role} DataFrame {number}", source
-                continue
-            for path in find_files(str(source), self.folder):
-                taken = any(earlier["name"] == path.name for earlier in self.sources)
-                yield str(path) if taken else path.name, path
 
 
 def load_data(section: Mapping[str, Any]) -> Dataset:
@@ -160,15 +152,15 @@ def count_samples(data: Dataset, split: str, notes: list[str], share: float | No
 
 
 def task_of(spec: DataSpec, sampling: Sampling) -> Task:
-    periods = {name: PERIODS[unit] for name, unit in spec.angles.items()} | dict.fromkeys(spec.position[:1], 360.0)
+    periods = spec.periods
     in_seconds = sampling.uneven and any(isinstance(horizon, str) for horizon in spec.horizon)
     if in_seconds and not all(isinstance(horizon, str) for horizon in spec.horizon):
         raise InputError("data.horizon: on unevenly spaced rows, give either numbers of rows or durations, not both")
     lengths = [seconds(horizon, "data.horizon") for horizon in spec.horizon] if in_seconds else []
     horizons = [int(length) if length % 1 == 0 else length for length in lengths] or [
-        sampling.rows(horizon, "data.horizon", bool(spec.time)) for horizon in spec.horizon
+        sampling.rows(horizon, "data.horizon", spec.timed) for horizon in spec.horizon
     ]
-    sideless = all(name in periods or plain_name(name) in ("sog", "speed") for name in spec.used[2:])
+    sideless = all(name in periods or bare_name(name) in ("sog", "speed") for name in spec.used[2:])
     return Task(
         *(spec.targets, spec.controls, spec.covariates, sorted(set(horizons)), periods),
         uneven=sampling.uneven,

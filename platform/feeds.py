@@ -7,20 +7,24 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from seatune.errors import InputError
-from seatune.platform.cells import times
+from seatune.platform.cells import Table
+from seatune.platform.dates import AmbiguousDates, times
 from seatune.platform.intake import NEW_RECORDING
-from seatune.platform.layout import BLANKS, NUMBER, plain_name, split_line
+from seatune.platform.layout import BLANKS, NUMBER, split_line
+from seatune.platform.names import plain_name, positions
 from seatune.platform.recordings import source_columns, values_of
+from seatune.platform.sources import Source
 from seatune.platform.spec import DataSpec
-from seatune.platform.tables import positions, read_table
+from seatune.platform.tables import read_table
 
 WAIT_SECONDS, POLL_SECONDS = 0.1, 0.001
 MOST_BYTES = 2**16
@@ -39,26 +43,20 @@ class Feed(Protocol):
         """Up to `count` rows. It waits a moment if there are none yet."""
 
 
-def raw_rows(frame: pd.DataFrame, spec: DataSpec) -> tuple[NDArray[np.float64], bool]:
+def raw_rows(table: Table, spec: DataSpec) -> tuple[NDArray[np.float64], bool]:
     """The rows, and whether their times are dates."""
-    labels, clock = frame.index, np.zeros(len(frame))
-    if spec.time:
-        labels, clock = times(frame[spec.time], None, spec.time_format)
-    dated = isinstance(labels, pd.DatetimeIndex)
+    labels, clock = times(table, spec.time_columns, spec) if spec.time else (None, np.zeros(len(table.frame)))
     if isinstance(labels, pd.DatetimeIndex):
         clock = (labels - pd.Timestamp(0, tz=labels.tz and "UTC")).total_seconds().to_numpy()
-    rows = np.column_stack([values_of(frame, spec, None), clock])
-    return np.where(np.isfinite(rows), rows, np.nan), dated
+    rows = np.column_stack([values_of(table, spec), clock])
+    return np.where(np.isfinite(rows), rows, np.nan), isinstance(labels, pd.DatetimeIndex)
 
 
-def read_for_replay(sources: list[tuple[str, Any]], spec: DataSpec) -> tuple[NDArray[np.float64], bool]:
+def read_for_replay(sources: Iterable[Source], spec: DataSpec, notes: list[str]) -> tuple[NDArray[np.float64], bool]:
     """In the files' own order: a replay meets the faults that the live stream would have."""
     parts, dated = [], False
-    for name, source in sources:
-        frame = read_table(
-            source, name, source_columns(spec), columns=spec.columns, encoding=spec.encoding, lenient=True
-        )
-        rows, dated = raw_rows(frame, spec)
+    for source in sources:
+        name, (rows, dated) = source.name, raw_rows(read_table(source, source_columns(spec), spec, notes, True), spec)
         if not np.isfinite(rows).all(axis=1).any():
             hint = "; set data.time_format" if np.isnan(rows[:, -1]).all() else ""
             raise InputError(f"{name} has no row whose values can all be read{hint}")
@@ -83,8 +81,9 @@ class Replay:
 class Tail:
     """Follows a growing text file, by byte."""
 
-    def __init__(self, path: Path, spec: DataSpec) -> None:
-        self._path, self._spec, self.dated = path, spec, False
+    def __init__(self, path: Path, spec: DataSpec, started: bool = True) -> None:
+        """Once the stream has `started`, nothing that comes can stop it."""
+        self._path, self._spec, self.started, self.dated = path, spec, started, False
         self._header: list[str] = []
 
     def read(self, position: int, count: int) -> Portion:
@@ -113,7 +112,15 @@ class Tail:
             return np.empty((0, len(self._spec.used) + 1))
         split = [cells for text in texts if list(map(plain_name, cells := self._split(text))) != self._header]
         table = [[row[i] if len(row) == len(self._header) else None for i in self._positions] for row in split]
-        rows, dated = raw_rows(pd.DataFrame(table, columns=wanted, dtype="string"), self._spec)
+        frame = pd.DataFrame(table, columns=wanted, dtype="string")
+        try:
+            rows, dated = raw_rows(
+                Table("the stream", frame, "line", ".", self._spec.missing, lenient=True, partial=True), self._spec
+            )
+        except AmbiguousDates:
+            if not self.started:
+                raise
+            return np.full((len(frame), len(self._spec.used) + 1), np.nan)
         self.dated |= dated and bool(np.isfinite(rows).all(axis=1).any())
         return rows
 

@@ -77,6 +77,12 @@ def first_configuration(spec: Spec) -> dict[str, Any]:
     return {name: values[0] for name, values in _extremes(spec.space).items()} | (spec.model.model_extra or {})
 
 
+def largest_configuration(spec: Spec) -> dict[str, Any]:
+    assert spec.space is not None
+    ranges = {name: values for name, values in _extremes(spec.space).items() if all(type(v) is int for v in values)}
+    return first_configuration(spec) | {name: max(values) for name, values in ranges.items()}
+
+
 def _extremes(entries: dict[str, Any]) -> dict[str, list[Any]]:
     """Every choice, and evenly spaced values from end to end of each range."""
     space = parse_space(entries)

@@ -72,10 +72,10 @@ class Lineup(Run):
         bests = {label: run.history().best for label, run in self.runs.items()}
         return sorted(bests, key=lambda label: (bests[label] is None, getattr(bests[label], "loss", 0)))
 
-    def _predictor(self, name: str) -> "Predictor":
+    def _predictor(self, name: str, resample: bool = False) -> "Predictor":
         if name in (runs := self.runs):
-            return runs[name]._predictor("model")
+            return runs[name]._predictor("model", resample)
         try:
-            return self.winner._predictor(name)
+            return self.winner._predictor(name, resample)
         except InputError as error:
             raise InputError(f"{error}; this run's tuned models are {', '.join(runs)}") from None

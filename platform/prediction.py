@@ -31,7 +31,7 @@ HELD = "beyond the last row the controls keep their last value; to plan them, ad
 
 class Predictor:
     def __init__(
-        self, model: Forecaster, name: str, manifest: Mapping[str, Any], own_data: Callable[[], Dataset]
+        self, model: Forecaster, name: str, manifest: Mapping[str, Any], own_data: Callable[[], Dataset], resample: bool
     ) -> None:
         """`name` chooses the model itself or one of its baselines. `own_data` opens those that it was tuned on."""
         if name not in model.predictors:
@@ -41,6 +41,10 @@ class Predictor:
         self._calibrated = not manifest["spec"]["stream"]  # a stream's model has learnt from every row that it has seen
         self._facts = facts = manifest["data"]
         self._sampling = Sampling(facts["step"], model.task.uneven, facts["max_gap"])
+        if resample and (model.task.uneven or not self._spec.time):
+            raise InputError("resampling needs a model that was trained on evenly spaced rows with a data.time")
+        changes = {"rows": None} | ({"resample": facts["step"]} if resample else {})  # those rows were of other files
+        self._spec = self._spec.model_copy(update=changes)
 
     def evaluate(self, sources: Sequence[Any], free_run: bool, rollout: int | str | None) -> dict[str, Any]:
         notes: list[str] = []
@@ -51,7 +55,7 @@ class Predictor:
             return scores_of(self.model, data, "test", self._search)
         if isinstance(rollout, int) and rollout < 1:
             raise InputError(f"rollout is a number of rows, 1 or more, or a duration such as 60s; got {rollout}")
-        rows = self._sampling.rows(rollout, "rollout", bool(self._spec.time), exact=False) if rollout else None
+        rows = self._sampling.rows(rollout, "rollout", self._spec.timed, exact=False) if rollout else None
         return score_free_run(self.model, data, "test", rows)
 
     def forecast(self, sources: Sequence[Any], interval: float | None) -> pd.DataFrame:
@@ -65,7 +69,7 @@ class Predictor:
         _warn(notes)
         samples = Samples(data, origins, cut)
         forecasts, ahead = self.model.predict(samples, self.name)[0].numpy(), data.rows_ahead(origins)
-        table = ForecastTable(data, pieces, self._spec.time, self._facts["signed_angles"])
+        table = ForecastTable(data, pieces, self._spec.time_name, self._facts["signed_angles"])
         margin = None
         if interval and self._calibrated:
             margin = margins(self.model, self.name, self._own_data(), samples, interval).numpy()
@@ -81,7 +85,7 @@ class Predictor:
         runs = Runs(data, origins[first], stops - 1 - origins[first])
         forecasts = runs.simulate(self.model, self.name).numpy()
         run_of, rows = (indices.numpy() for indices in runs.covered())
-        table = ForecastTable(data, pieces, self._spec.time, self._facts["signed_angles"])
+        table = ForecastTable(data, pieces, self._spec.time_name, self._facts["signed_angles"])
         starts, lost = origins[first][run_of], np.isnan(forecasts).any(axis=1)
         for run, at in zip(*np.unique(run_of[lost], return_index=True), strict=True):
             name = table.names(origins[first][run : run + 1])[0]
@@ -119,13 +123,13 @@ class Predictor:
         values[:, controls] = recording.values[-1, controls]
         if task.controls and HELD not in notes:
             notes.append(HELD)
-        last = recording.labels[-1]
-        labels: Any = (
-            last + pd.to_timedelta(later, "s") if isinstance(last, pd.Timestamp | pd.Timedelta) else last + later
-        )
-        if pd.api.types.is_numeric_dtype(recording.labels):
-            whole = pd.api.types.is_integer_dtype(recording.labels) and not (later % 1).any()
-            labels = labels.astype(int) if whole else labels.round(9)
+        first, last = recording.labels[0], recording.labels[-1]
+        if isinstance(last, pd.Timestamp | pd.Timedelta):
+            labels: Any = last + pd.to_timedelta(later, "s")
+        else:  # numbers in a unit of their own
+            labels = (last + later * ((last - first) / (np.ptp(recording.clock) or 1) or 1 / step)).round(9)
+            whole = pd.api.types.is_integer_dtype(recording.labels) and not (labels % 1).any()
+            labels = labels.astype(int) if whole else labels
         return replace(
             recording,
             values=np.concatenate([recording.values, values]),

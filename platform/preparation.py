@@ -7,7 +7,8 @@ from typing import Any
 from seatune.errors import InputError
 from seatune.platform.algorithms import make_search, settle
 from seatune.platform.data import read_dataset, with_windows
-from seatune.platform.hyperparameters import first_configuration, resolve_space, windows
+from seatune.platform.hyperparameters import first_configuration, largest_configuration, resolve_space, windows
+from seatune.platform.limits import check_memory
 from seatune.platform.sampling import Sampling
 from seatune.platform.spec import Spec
 from seatune.references import anchored
@@ -33,7 +34,7 @@ def prepare(specs: Sequence[Spec], base: Path) -> tuple[Dataset | None, dict[str
         raise InputError("a free run needs evenly spaced rows; choose another search.metric, or resample the data")
     sampling, rollout = Sampling(facts["step"], data.task.uneven, facts["max_gap"]), None
     if settings.rollout:
-        rollout = sampling.rows(settings.rollout, "search.rollout", bool(section.time), exact=False)
+        rollout = sampling.rows(settings.rollout, "search.rollout", section.timed, exact=False)
     elif settings.metric == "free_run":
         rollout = usual_rollout(data)
     _resolve(specs, base, rollout)
@@ -43,7 +44,7 @@ def prepare(specs: Sequence[Spec], base: Path) -> tuple[Dataset | None, dict[str
         if min(len(fold.origins(fold.of(split), fold.longest_span)) for split in ("train", "validation")) < 2:
             raise InputError(f"search.folds: fold {number} of {settings.folds} has too few rows; use fewer folds")
     for spec in specs:
-        (_try_stream if spec.stream else _try_own_module)(spec, data)
+        (_try_stream if spec.stream else _try_model)(spec, data)
     return data, facts
 
 
@@ -67,12 +68,17 @@ def _try_stream(spec: Spec, data: Dataset) -> None:
     Setup.of(spec, data.task, 1.0, data.window, first_configuration(spec)).forecaster()
 
 
-def _try_own_module(spec: Spec, data: Dataset) -> None:
+def _try_model(spec: Spec, data: Dataset) -> None:
     from seatune.trainables.catalog import MODELS
     from seatune.trainables.training import Trainer
 
     assert spec.model
-    if spec.model.name not in MODELS:
+    if spec.model.name in MODELS:
+        trainer = Trainer(data, spec.model.name, metric=spec.search.metric, rollout=spec.search.rollout)
+        check_memory(
+            trainer.bytes_needed(largest_configuration(spec)), "the largest trial", "lower its sizes or window"
+        )
+    else:
         Trainer(data, spec.model.name, metric=spec.search.metric, rollout=spec.search.rollout).check(
             first_configuration(spec)
         )

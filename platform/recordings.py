@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from seatune.errors import InputError
 from seatune.platform import ais
-from seatune.platform.cells import numbers, times
+from seatune.platform.cells import Table
+from seatune.platform.dates import seconds, times
 from seatune.platform.spec import DataSpec
 
 
@@ -42,35 +43,35 @@ class Recording:
 
 def source_columns(spec: DataSpec) -> list[str]:
     parts = [part for name in spec.used for part in (spec.derive[name].magnitude if name in spec.derive else [name])]
-    return list(dict.fromkeys([*parts, *filter(None, [spec.time, spec.series])]))
+    return list(dict.fromkeys([*parts, *spec.time_columns, *filter(None, [spec.series])]))
 
 
-def values_of(frame: pd.DataFrame, spec: DataSpec, name: str | None) -> NDArray[np.float64]:
+def values_of(table: Table, spec: DataSpec) -> NDArray[np.float64]:
     def column(label: str) -> NDArray[np.float64]:
         if label not in spec.derive:
-            return numbers(frame[label], name)
-        return np.sqrt(sum(numbers(frame[part], name) ** 2 for part in spec.derive[label].magnitude))
+            return table.numbers(label)
+        return np.sqrt(sum(table.numbers(part) ** 2 for part in spec.derive[label].magnitude))
 
     return np.stack([column(label) for label in spec.used], axis=1)
 
 
-def recordings_of(
-    frame: pd.DataFrame, name: str, spec: DataSpec, notes: list[str], needed: Sequence[str]
-) -> list[Recording]:
+def recordings_of(table: Table, spec: DataSpec, notes: list[str], needed: Sequence[str]) -> list[Recording]:
     """Adds to `notes` whatever was not taken as it stood. A row without one of the `needed` values is incomplete."""
+    frame, name = table.frame, table.name
 
     def note(what: str, rows: NDArray[np.intp]) -> None:
         if len(rows):
-            notes.append(f"{name}: {what.format(f'{len(rows):,}')}, the first being row {rows.min() + 1}")
+            notes.append(f"{name}: {what.format(f'{len(rows):,}')}, the first being {table.place(rows.min())}")
 
-    values = values_of(frame, spec, name)
+    values = values_of(table, spec)
     if spec.position:
-        ais.decode(values, spec, name, note)
-    labels = frame.index
-    clock = np.arange(len(frame), dtype=float)
+        ais.decode(values, spec, table, note)
+    step = seconds(spec.step or 1, "data.step")
     if spec.time:
-        labels, clock = times(frame[spec.time], name, spec.time_format)
-    codes, keys = pd.factorize(frame[spec.series]) if spec.series else (np.zeros(len(frame), np.int8), None)
+        labels, clock = times(table, spec.time_columns, spec)
+    else:
+        labels, clock = pd.RangeIndex(len(frame)), step * np.arange(len(frame))
+    codes, keys = pd.factorize(_keys(table, spec.series)) if spec.series else (np.zeros(len(frame), np.int8), None)
     placed, known = np.isfinite(clock) & (codes >= 0), np.isfinite(values)
     if not (known.all(axis=1) & placed).any():
         empty = [label for label, cells in zip(spec.used, known.T, strict=True) if not cells.any()]
@@ -93,9 +94,9 @@ def recordings_of(
         differing = rows[repeats][~np.isclose(*pairs, rtol=0, atol=0, equal_nan=True).all(axis=1)]
         if len(differing) and not spec.position:
             raise InputError(
-                f"{name}: {len(differing):,} rows repeat a time with other values, the first being row "
-                f"{differing[0] + 1} ({labels[differing[0]]}); remove them, set data.series if it holds several "
-                "recordings, or leave out data.time"
+                f"{name}: {len(differing):,} rows repeat a time with other values, the first being "
+                f"{table.place(differing[0])} ({labels[differing[0]]}); remove them, set data.series if it holds "
+                "several recordings, or give data.step in place of data.time"
             )
         note("dropped {} rows that repeat a time", rows[repeats])
         rows = np.delete(rows, repeats)
@@ -111,9 +112,13 @@ def recordings_of(
     found = []
     for first, end in pairwise([0, *(np.flatnonzero(np.diff(codes[rows])) + 1).tolist(), len(rows)]):
         key, own = _plain(keys[codes[rows[first]]]), everything.take(slice(first, end))
-        counted: dict[str, Any] = {} if spec.time else {"clock": np.arange(end - first, dtype=float)}
+        counted: dict[str, Any] = {} if spec.time else {"clock": step * np.arange(end - first)}
         found.append(replace(own, name=f"{name}:{key}", owner=key, **counted))
     return found
+
+
+def _keys(table: Table, label: str) -> pd.Series:
+    return table.frame[label] if pd.api.types.is_numeric_dtype(table.frame[label]) else table.text(label)
 
 
 def _plain(key: object) -> str:

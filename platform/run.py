@@ -89,26 +89,37 @@ class Run(OpenedRun):
         return Forecaster.load(self._folder.kept(self.best.trial) / MODEL_FILE)
 
     def predict(
-        self, *sources: "Source", model: str = "model", free_run: bool = False, interval: float | None = 0.9
+        self,
+        *sources: "Source",
+        model: str = "model",
+        free_run: bool = False,
+        resample: bool = False,
+        interval: float | None = 0.9,
     ) -> "pd.DataFrame":
         """Forecasts in original units, a row for each origin and horizon, to beyond the last row.
 
         Args:
             model: A baseline's name, or in a run of several models one of their labels.
             free_run: Runs the model on its own output, from the first window and the controls alone.
+            resample: Brings data with another time step to the model's.
             interval: The share of values that the intervals should cover; None for none. A free run has none.
         """
-        predictor = self._predictor(model)
+        predictor = self._predictor(model, resample)
         return predictor.free_run(sources) if free_run else predictor.forecast(sources, interval)
 
     def evaluate(
-        self, *sources: "Source", model: str = "model", free_run: bool = False, rollout: int | str | None = None
+        self,
+        *sources: "Source",
+        model: str = "model",
+        free_run: bool = False,
+        resample: bool = False,
+        rollout: int | str | None = None,
     ) -> dict[str, Any]:
         """Scores on other data, in the form of the summary's `test`.
 
         A free run covers each whole series. With a `rollout`, in rows or such as "60s", many of that length do.
         """
-        return self._predictor(model).evaluate(sources, free_run, rollout)
+        return self._predictor(model, resample).evaluate(sources, free_run, rollout)
 
     def export(self, out: str | os.PathLike, *, model: str = "model") -> Path:
         """Writes the model, or a baseline, as ONNX."""
@@ -159,11 +170,11 @@ class Run(OpenedRun):
         except (KeyError, TypeError):
             raise InputError(f"{self._folder.journal} is damaged; restore it from a copy") from None
 
-    def _predictor(self, name: str) -> "Predictor":
+    def _predictor(self, name: str, resample: bool = False) -> "Predictor":
         from seatune.platform.prediction import Predictor
         from seatune.platform.stored_data import open_dataset
 
-        return Predictor(self.model, name, self._manifest, lambda: open_dataset(self._folder.data))
+        return Predictor(self.model, name, self._manifest, lambda: open_dataset(self._folder.data), resample)
 
 
 def open_search(path: str | os.PathLike) -> Run:

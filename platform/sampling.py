@@ -1,16 +1,15 @@
 """How rows are spaced in time: their usual step, whether they are even, and where they run unbroken."""
 
-import math
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from seatune.errors import InputError
+from seatune.platform.dates import seconds
 from seatune.platform.recordings import Recording
+from seatune.platform.resampling import resampled
 from seatune.platform.spec import DataSpec
 
 EVEN_GAP, UNEVEN_GAP = 1.5, 5
@@ -30,13 +29,29 @@ class Sampling(NamedTuple):
     def of(cls, recordings: Sequence[Recording], spec: DataSpec) -> "Sampling":
         steps = np.concatenate([np.diff(recording.clock) for recording in recordings])
         step = float(f"{np.median(steps):.6g}") if len(steps) else 1.0
-        step = seconds(spec.step, "data.step") if spec.step else step
+        step = seconds(given, "data.step") if (given := spec.resample or spec.step) else step
         scattered = (abs(steps / step - 1) >= EVEN_GAP - 1).sum() > max(UNEVEN_SHARE * len(steps), 3)
+        scattered &= not spec.resample
         uneven = bool(spec.position) or (spec.spacing == "uneven" if spec.spacing else bool(scattered))
         if not uneven:
             return cls(step, False, EVEN_GAP * step)
         usual = max(UNEVEN_GAP * step, TRACK_GAP * bool(spec.position))
         return cls(step, True, seconds(spec.max_gap, "data.max_gap") if spec.max_gap else usual)
+
+    @classmethod
+    def resample(
+        cls, recordings: Sequence[Recording], spec: DataSpec, step: float, notes: list[str]
+    ) -> list[Recording]:
+        periods, results = [spec.periods.get(name, 0.0) for name in spec.used], []
+        for source, group in groupby(recordings, lambda recording: recording.source):
+            own = list(group)
+            usual = max(cls.of(own, spec.model_copy(update={"step": None, "resample": None})).max_gap, step)
+            max_gap = seconds(spec.max_gap, "data.max_gap") if spec.max_gap else usual
+            parts, held = zip(*(resampled(recording, step, max_gap, periods) for recording in own), strict=True)
+            repeats = f", of which {sum(held):,} repeat the last value" * bool(sum(held))
+            notes.append(f"{source}: resampled to {sum(len(part.clock) for part in parts):,} rows{repeats}")
+            results += parts
+        return results
 
     def checked(self, recordings: Sequence[Recording], notes: list[str]) -> list[Recording]:
         """Uneven rows need no placeholder for a row that is left out. Even ones must be even."""
@@ -68,7 +83,9 @@ class Sampling(NamedTuple):
         if isinstance(length, int):
             return length
         if not timed:
-            raise InputError(f"{key}: {length!r} is no number of steps; a duration such as 30min needs data.time")
+            raise InputError(
+                f"{key}: {length!r} is no number of steps; a duration such as 30min needs data.time or step"
+            )
         count = seconds(length, key) / self.step
         if round(count) < 1 or (exact and abs(count - round(count)) > 0.02 * min(count, 10)):
             raise InputError(f"{key}: {length} is not a whole number of time steps of {self.step:g} s")
@@ -84,24 +101,11 @@ class Sampling(NamedTuple):
         if len(steps) >= 10 and abs(np.median(steps) - 1) > STEP_TOLERANCE:
             raise InputError(
                 f"{recording.name} has a time step of {np.median(steps) * self.step:.6g} where {self.step:.6g} is "
-                "expected; resample it to that step"
+                "expected; set data.resample, or pass --resample to predict or evaluate"
             )
         if short or len(gaps) > max(len(steps) * UNEVEN_SHARE, 3):
             raise InputError(
                 f"{recording.name}: {len(short) + len(gaps):,} time steps are far from the usual {self.step:.6g}, the "
-                f"first after {recording.labels[min(short[:1] + gaps[:1])]}; resample it, set data.spacing: uneven, or "
-                "leave out data.time if rows are evenly spaced"
+                f"first after {recording.labels[min(short[:1] + gaps[:1])]}; set data.resample or data.spacing: "
+                "uneven, or give data.step in place of data.time if rows are evenly spaced"
             )
-
-
-def seconds(duration: float | str, key: str) -> float:
-    """A bare number is in the time column's own unit, which for dates is seconds."""
-    if not isinstance(duration, str):
-        return float(duration)
-    try:
-        length = pd.Timedelta(duration).total_seconds() if re.search("[a-zA-Z]", duration) else math.nan
-    except ValueError:
-        length = math.nan
-    if not length > 0:
-        raise InputError(f"{key}: {duration!r} is no number of steps and no duration such as 30min")
-    return length

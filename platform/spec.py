@@ -8,6 +8,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
+import charset_normalizer
 import pandas as pd
 from pydantic import (
     BaseModel,
@@ -26,6 +27,8 @@ from pydantic import (
 from ruamel.yaml import YAML, YAMLError
 
 from seatune.errors import InputError, nearest
+from seatune.platform.sources import without_secrets
+from seatune.platform.text_table import ENCODINGS
 from seatune.references import described
 from seatune.searchers.catalog import ALGORITHMS, RIVALS
 from seatune.searchers.optimizer import Schedule
@@ -33,7 +36,7 @@ from seatune.searchers.optimizer import Schedule
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 SPEC_BYTES = 1_000_000
-SPEC_VALUES = 100_000
+SPEC_VALUES, SPEC_DEPTH = 100_000, 32
 TRACK_WINDOW, STREAM_WINDOW = 4, 60
 NO_FILES = "give either files, or train and validation (and test)"
 
@@ -87,7 +90,9 @@ def _algorithm(value: Any) -> Any:
 
 
 OneOrMore = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
-Source = Annotated[Any, PlainValidator(_source), PlainSerializer(lambda s: s if isinstance(s, str) else "<DataFrame>")]
+Source = Annotated[
+    Any, PlainValidator(_source), PlainSerializer(lambda s: without_secrets(s) if isinstance(s, str) else "<DataFrame>")
+]
 Objective = Annotated[Any, PlainValidator(_objective), PlainSerializer(described)]
 Algorithm = Annotated[Any, PlainValidator(_algorithm), PlainSerializer(described)]
 PathText = Annotated[str, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)]
@@ -116,18 +121,46 @@ class Derived(Section):
     magnitude: list[str] = Field(min_length=1)
 
 
-class DataSpec(Section):
+class Bounds(Section):
+    min: float | None = None
+    max: float | None = None
+
+
+def _rule(value: Any) -> Bounds | list[Any]:
+    if isinstance(value, Mapping | Bounds):
+        return Bounds.model_validate(value)
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+class ReadSpec(Section):
+    """The keys of `data` that say how to read a file."""
+
+    columns: list[str] | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    missing: OneOrMore[float | str] = []
+    time_format: str | None = None
+    time_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = None
+    where: dict[str, Annotated[Bounds | list[Any], BeforeValidator(_rule)]] = {}
+    rows: tuple[NonNegativeInt | None, NonNegativeInt | None] | None = None
+
+    @property
+    def text_columns(self) -> list[str]:
+        """Those that a reader must leave as they are written."""
+        return []
+
+
+class DataSpec(ReadSpec):
     files: OneOrMore[Source] = []
     split: list[NonNegativeFloat] = Field([0.7, 0.15, 0.15], min_length=2, max_length=3)
     split_by: Literal["time", "series"] | None = None
     train: OneOrMore[Source] = []
     validation: OneOrMore[Source] = []
     test: OneOrMore[Source] = []
-    columns: list[str] | None = None
-    encoding: str | None = None
     derive: dict[str, Derived] = {}
-    time: str | None = None
-    time_format: str | None = None
+    time: str | Annotated[list[str], Field(min_length=1, max_length=6)] | None = None
+    resample: Duration | None = None
     series: str | None = None
     step: Duration | None = None
     spacing: Literal["even", "uneven"] | None = None
@@ -142,6 +175,27 @@ class DataSpec(Section):
     horizon: OneOrMore[Length] = Field([1], min_length=1)
 
     @property
+    def time_columns(self) -> list[str]:
+        return [self.time] if isinstance(self.time, str) else self.time or []
+
+    @property
+    def time_name(self) -> str | None:
+        return "time" if len(self.time_columns) > 1 else next(iter(self.time_columns), None)
+
+    @property
+    def timed(self) -> bool:
+        return bool(self.time or self.step)
+
+    @property
+    def periods(self) -> dict[str, float]:
+        turns = {name: 360.0 if unit == "degrees" else 2 * math.pi for name, unit in self.angles.items()}
+        return turns | dict.fromkeys(self.position[:1], 360.0)
+
+    @property
+    def text_columns(self) -> list[str]:
+        return self.time_columns if self.time_format else []
+
+    @property
     def used(self) -> list[str]:
         return [*self.targets, *self.controls, *self.covariates]
 
@@ -153,6 +207,8 @@ class DataSpec(Section):
             raise ValueError("data.targets must name a column")
         if self.spacing == "uneven" and not self.time:
             raise ValueError("spacing: uneven needs data.time")
+        if self.resample and (self.position or self.spacing == "uneven" or not self.timed):
+            raise ValueError("resample needs data.time or data.step, and does not go with position or uneven spacing")
         by_file = bool(self.train or self.validation or self.test)
         if by_file and (self.files or not (self.train and self.validation)):
             raise ValueError(NO_FILES)
@@ -160,7 +216,7 @@ class DataSpec(Section):
             raise ValueError("split and split_by divide files; they do not go with train and validation")
         if abs(sum(self.split) - 1) > 1e-6 or not all(self.split[:2]):
             raise ValueError("split must add up to 1, with shares above 0 for training and validation")
-        for names in [*self.used, *filter(None, [self.time, self.series])], self.columns or []:
+        for names in [*self.used, *self.time_columns, *filter(None, [self.series])], self.columns or []:
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"the column {repeated[0]!r} is named twice; give it one role")
         for name in self.angles:
@@ -276,8 +332,14 @@ class Spec(Section):
     def _settle_stream(self, data: DataSpec, model: ModelSpec) -> None:
         if data.controls:
             raise ValueError("a stream knows nothing ahead of time; list data.controls under data.covariates")
-        if data.position or data.spacing == "uneven" or isinstance(model.name, list) or self.search.scores_a_model:
-            raise ValueError("a stream has evenly spaced rows and one model, and takes no search.metric or folds")
+        if (
+            data.position
+            or data.resample
+            or data.spacing == "uneven"
+            or isinstance(model.name, list)
+            or self.search.scores_a_model
+        ):
+            raise ValueError("a stream has evenly spaced rows and one model, and takes no resample, metric or folds")
         if "window" not in data.model_fields_set:
             data.__dict__["window"] = STREAM_WINDOW
         if "name" not in model.model_fields_set:
@@ -318,12 +380,14 @@ def read_spec(
     else:
         path = Path(source).expanduser()
         if not path.is_file():
-            raise InputError(f"there is no spec file {path}")
+            raise InputError(f"there is no spec file {path}; `seatune init FILE` writes one")
         if path.stat().st_size > SPEC_BYTES:
             raise InputError(f"{path} is over the limit of {SPEC_BYTES:,} bytes for a spec; is it a data file?")
-        given, folder = parse_yaml(path.read_bytes(), str(path)), path.absolute().parent
-    for key, value in overrides.items():
-        given = _with(given, key.split("."), value)
+        given, folder = (
+            parse_yaml(str(charset_normalizer.from_path(path, cp_isolation=ENCODINGS).best() or ""), str(path)),
+            path.absolute().parent,
+        )
+    given = overridden(given, overrides)
     if section and isinstance(given, Mapping) and given.get(section) is None:
         given = {**given, section: {}}
     if isinstance(given, Mapping) and ("compare" in given) != ("compare" in kind.model_fields):
@@ -339,19 +403,28 @@ def parse_yaml(text: str | bytes, name: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{name}{line}: not valid YAML: {getattr(error, 'problem', None) or error}") from None
-    values = [document]
-    for value in values:  # aliases let a small file stand for an endless one
-        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        if len(values) > SPEC_VALUES:
-            raise InputError(f"{name} is over the limit of {SPEC_VALUES:,} values for a spec")
+    values = [(document, 1)]
+    for value, depth in values:  # aliases let a small file stand for an endless one
+        inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        values += [(entry, depth + 1) for entry in inner]
+        if len(values) > SPEC_VALUES or depth > SPEC_DEPTH:
+            raise InputError(f"{name} is over the limit of {SPEC_VALUES:,} values and {SPEC_DEPTH} levels for a spec")
     return document
+
+
+def overridden(given: Any, overrides: Mapping[str, Any]) -> Any:
+    for key, value in overrides.items():
+        # A name in the space may itself hold a dot, as replay.stages does.
+        given = _with(given, key.replace("space.replay.", "space.replay\0").split("."), value)
+    return given
 
 
 def _with(given: Any, path: list[str], value: Any) -> Any:
     if not path:
         return value
     section = dict(given) if isinstance(given, Mapping) else {"name": given} if isinstance(given, str | list) else {}
-    return section | {path[0]: _with(section.get(path[0]), path[1:], value)}
+    key = path[0].replace("\0", ".")
+    return section | {key: _with(section.get(key), path[1:], value)}
 
 
 def as_recorded(values: Any, section: str) -> Any:

@@ -16,12 +16,14 @@ import torch
 from seatune.clusters.session import placement, ray_session
 from seatune.dashboards.progress import TerminalProgress
 from seatune.errors import InputError
-from seatune.platform.data import Reader, task_of
+from seatune.platform.data import task_of
+from seatune.platform.dates import seconds
 from seatune.platform.feeds import Replay, Tail, read_for_replay, spool_standard_input
 from seatune.platform.folder import RunFolder, replacing
 from seatune.platform.interrupts import catching_signals
-from seatune.platform.sampling import Sampling, seconds
+from seatune.platform.sampling import Sampling
 from seatune.platform.search import MODEL_GPU_SHARE, join
+from seatune.platform.sources import find_sources
 from seatune.platform.spec import DataSpec, Spec, read_spec, validated
 from seatune.platform.stream_actors import learner_actor, source_actor
 from seatune.platform.stream_loop import StreamLoop
@@ -53,8 +55,8 @@ def stream(
     start = starting_model(checked, base)
     _resolve(checked, base)
     Setup.of(checked, Task(section.targets, (), section.covariates), 1.0, section.window).forecaster()
-    live = settings.source != "replay"
-    rows, dated = (None, False) if live else _read_files(section, base)
+    live, notes = settings.source != "replay", list[str]()
+    rows, dated = (None, False) if live else _read_files(section, base, notes)
     with ExitStack() as stack:
         join(address, stack)
         placement(checked.resources.cpus, checked.resources.gpus, MODEL_GPU_SHARE)
@@ -64,7 +66,7 @@ def stream(
             folder.claim()
             (folder.path / SPOOL).unlink(missing_ok=True)
             has_ended = _listen(checked, folder)
-            rows, dated = _first_rows(Tail(_followed(checked, folder), section), section, has_ended)
+            rows, dated = _first_rows(Tail(_followed(checked, folder), section, started=False), section, has_ended)
         assert rows is not None
         step = _step(rows, section)
         task = task_of(section, Sampling(step, False, 0))
@@ -79,7 +81,7 @@ def stream(
 
         if not live:
             stack.enter_context(folder.locked())
-        facts = {"step": step, "dated": dated, "horizons": task.horizons, "task": asdict(task)}
+        facts = {"step": step, "dated": dated, "horizons": task.horizons, "task": asdict(task), "notes": notes}
         folder.create({"kind": "stream", "spec": checked.model_dump(mode="json"), "data": facts}, 0, fill)
         _carry_on(checked, folder, loop, None if live else rows, has_ended, TerminalProgress(progress))
     return _outcome(folder, loop)
@@ -116,7 +118,9 @@ def _resolve(spec: Spec, base: Path) -> None:
         raise InputError("a stream is one recording; leave out data.series, or give each recording its own file")
     if settings.source != "replay" and settings.speed:
         raise InputError("stream.speed paces a replay; a live source has its own pace")
-    if settings.speed and not (section.time or section.step):
+    if settings.source != "replay" and (section.where or section.rows):
+        raise InputError("data.where and data.rows choose among the rows of files; filter a live stream in its pipe")
+    if settings.speed and not section.timed:
         raise InputError("stream.speed needs to know the time between rows; set data.time or data.step")
     if settings.idle:
         seconds(settings.idle, "stream.idle")
@@ -134,10 +138,10 @@ def _resolve(spec: Spec, base: Path) -> None:
     spec.model = type(spec.model)(name=spec.model.name, **setup.model)
 
 
-def _read_files(section: DataSpec, base: Path) -> tuple[np.ndarray, bool]:
+def _read_files(section: DataSpec, base: Path, notes: list[str]) -> tuple[np.ndarray, bool]:
     if not (sources := [*section.files, *section.train, *section.validation, *section.test]):
         raise InputError("give data.files to replay, or set stream.source to stdin or to a file to follow")
-    return read_for_replay(list(Reader(section, base).expand(sources, "files")), section)
+    return read_for_replay(find_sources(sources, base, "files"), section, notes)
 
 
 def _followed(spec: Spec, folder: RunFolder) -> Path:

@@ -18,8 +18,8 @@ RESTARTS: dict[str, Any] = {"max_restarts": -1, "max_task_retries": 3}
 
 
 class StreamSource:
-    def __init__(self, make_feed: Callable[..., Feed], *arguments: Any) -> None:
-        self._feed = make_feed(*arguments)
+    def __init__(self, make_feed: Callable[..., Feed], arguments: list[Any]) -> None:
+        self._feed = make_feed(*ray.get(arguments))
 
     def read(self, position: int, count: int) -> Portion:
         return self._feed.read(position, count)
@@ -52,10 +52,11 @@ class RemoteFeed:
 @contextmanager
 def source_actor(make_feed: Callable[..., Feed], *arguments: Any) -> Iterator[RemoteFeed]:
     """On this node, where the files are."""
+    held = [
+        one if isinstance(one, ray.ObjectRef) else ray.put(one) for one in arguments
+    ]  # for as long as it may restart
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    with _running(
-        ray.remote(num_cpus=0, scheduling_strategy=here, **RESTARTS)(StreamSource), make_feed, *arguments
-    ) as actor:
+    with _running(ray.remote(num_cpus=0, scheduling_strategy=here, **RESTARTS)(StreamSource), make_feed, held) as actor:
         yield RemoteFeed(actor)
 
 

@@ -1,147 +1,176 @@
-"""Reads the wanted columns of a Parquet file, a text table or a DataFrame."""
+"""The one reader: the wanted columns and rows of Parquet, a text table, a workbook or a DataFrame."""
 
 import csv
-import glob
-import io
-import os
-import re
-from collections.abc import Sequence
-from pathlib import Path
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-import charset_normalizer
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.dataset
 
 from seatune.errors import InputError, nearest
-from seatune.platform.layout import BLANKS, find_layout, plain_name, split_line
+from seatune.platform.cells import Table
+from seatune.platform.limits import check_table, check_unpacked
+from seatune.platform.names import all_names, positions
+from seatune.platform.sources import PARQUET, WORKBOOKS, Source
+from seatune.platform.spec import Bounds, ReadSpec
+from seatune.platform.text_table import TextTable
 
-SAMPLED_LINES = 400
-
-
-def find_files(pattern: str, folder: Path) -> list[Path]:
-    """A pattern may hold wildcards, `~`, and environment variables written as `${NAME}`."""
-
-    def variable(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise InputError(f"set the environment variable {match[1]}, which the path {match.string} needs")
-        value = os.environ[match[1]]  # a leading folder is relative to the shell that set it, not to the spec
-        return str(Path(value).expanduser().absolute()) if match.start() == 0 else value
-
-    pattern = re.sub(r"\$\{(\w+)\}", variable, pattern)
-    path = folder / Path(pattern).expanduser()
-    if path.exists():
-        return [path]
-    found = sorted(glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True))  # noqa: PTH207
-    if not found:
-        raise InputError(f"there is no data file {path}")
-    return [folder / name for name in found]
+UNREADABLE = (pa.ArrowException, OSError, LookupError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error)
 
 
 def read_table(
-    source: Path | pd.DataFrame,
-    name: str,
-    wanted: Sequence[str],
-    *,
-    columns: Sequence[str] | None = None,
-    encoding: str | None = None,
-    lenient: bool = False,
-) -> pd.DataFrame:
-    """The `wanted` columns under those names, with rows numbered from 0. `columns` name those of a bare table.
-
-    If `lenient`, a line with too few or too many values is a row of empty cells.
-    """
-    if isinstance(source, pd.DataFrame):
-        index_names = [level for level in source.index.names if level is not None and level not in source.columns]
-        frame = source.reset_index(index_names) if index_names else source
-        frame = frame.iloc[:, positions(name, list(frame.columns), wanted, columns)]
-    else:
-        try:
-            if source.is_dir() or source.suffix.lower() in (".parquet", ".pq"):
-                table = _read_parquet(source, name, wanted, columns)
-            else:
-                table = _read_text(source, name, wanted, columns, encoding, lenient)
-        except (pa.ArrowException, OSError, UnicodeError, LookupError, csv.Error) as error:
-            raise InputError(f"cannot read {name}: {error}") from None
-        frame = table.to_pandas(ignore_metadata=True)
-    return frame.set_axis(list(wanted), axis=1).reset_index(drop=True)
-
-
-def _read_parquet(path: Path, name: str, wanted: Sequence[str], columns: Sequence[str] | None) -> pa.Table:
-    dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
-    names = dataset.schema.names
-    return dataset.to_table([names[i] for i in positions(name, names, wanted, columns)])
-
-
-def _read_text(
-    path: Path, name: str, wanted: Sequence[str], columns: Sequence[str] | None, encoding: str | None, lenient: bool
-) -> pa.Table:
-    with pa.input_stream(path) as stream:
-        raw = stream.read()
-    text = raw.decode(encoding) if encoding else str(charset_normalizer.from_bytes(raw).best() or "")
-    lines = io.StringIO(text.removeprefix("\ufeff"), newline=None)
-    head = [line for _, line in zip(range(SAMPLED_LINES), lines, strict=False)]
-    layout = find_layout(head, [*wanted, *(columns or ())])
-    if layout is None:
-        raise InputError(f"{name} holds no table of numbers; seatune reads Parquet and text tables")
-    header: list[Any] = layout.header or list(range(layout.width))
-    if layout.header is None and columns is None:
-        raise InputError(f"{name} does not name its {layout.width} columns; list them in data.columns")
-    chosen = [str(position) for position in positions(name, header, wanted, columns)]
-
-    body = _tidy("".join(head[layout.first_line :]) + lines.read(), layout.separator)
-    if lenient:
-        blank = '""' + layout.separator * (layout.width - 1)
-        whole = (
-            line if len(split_line(line, layout.separator)) == layout.width else blank
-            for line in body.split("\n")
-            if line
-        )
-        body = "\n".join(line if line.count('"') % 2 == 0 else blank for line in whole)
+    source: Source, wanted: Sequence[str] | None, spec: ReadSpec, notes: list[str], lenient: bool = False
+) -> Table:
+    """The `wanted` columns under those names, or all. If `lenient`, a broken line is a row of empty cells."""
+    reading = _Reading(source, wanted, spec, notes, lenient)
     try:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(body.encode()),
-            pyarrow.csv.ReadOptions(column_names=[str(position) for position in range(layout.width)]),
-            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(include_columns=chosen, decimal_point=layout.decimal, strings_can_be_null=True),
+        return reading.table()
+    except UnicodeError as error:
+        raise InputError(f"cannot read {source.name}: {error}; set data.encoding") from None
+    except UNREADABLE as error:
+        hint = "; set data.encoding" if "UTF8" in str(error) else ""
+        raise InputError(f"cannot read {source.name}: {error}{hint}") from None
+
+
+class _Reading:
+    def __init__(
+        self, source: Source, wanted: Sequence[str] | None, spec: ReadSpec, notes: list[str], lenient: bool
+    ) -> None:
+        self._source, self._spec, self._notes = source, spec, notes
+        self._wanted = None if wanted is None else list(dict.fromkeys([*wanted, *spec.where]))
+        self._table = Table(source.name, pd.DataFrame(), decimal=spec.decimal, missing=spec.missing, lenient=lenient)
+
+    def table(self) -> Table:
+        source, table = self._source, self._table
+        if source.frame is not None:
+            blocks: Iterable[pd.DataFrame] = [self._of_frame(source.frame)]
+        else:
+            blocks = self._of_parquet() if source.ending in PARQUET else self._of_text()
+        kept, values = [], 0
+        for block in blocks:
+            start, table.rows = table.rows, table.rows + len(block)
+            kept.append(self._chosen_rows(block.set_axis(self._names, axis=1), start))
+            check_table(values := values + kept[-1].size, source.name)
+        if not table.rows:
+            raise InputError(f"{source.name} has no rows")
+        table.frame = pd.concat([block for block in kept if len(block)] or kept[:1]) if len(kept) > 1 else kept[0]
+        if left_out := table.rows - len(table.frame):
+            if table.frame.empty:
+                raise InputError(f"{source.name}: data.where and data.rows keep none of its {table.rows:,} rows")
+            self._notes.append(
+                f"{source.name}: left out {left_out:,} rows by data.{'where' if self._spec.where else 'rows'}"
+            )
+        return table
+
+    def _places(self, header: Sequence[Any]) -> list[int]:
+        name, columns = self._source.name, self._spec.columns
+        if self._wanted is not None:
+            self._names = self._wanted
+            return positions(name, header, self._wanted, columns)
+        self._names = columns or all_names(header)
+        return positions(name, header, columns, columns) if columns else list(range(len(header)))
+
+    def _of_frame(self, frame: pd.DataFrame) -> pd.DataFrame:
+        levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+        frame = frame.reset_index(levels) if levels else frame
+        if isinstance(frame.index, pd.DatetimeIndex) and "index" not in frame:
+            frame = frame.reset_index()
+        return frame.iloc[:, self._places(list(frame.columns))].set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+    def _of_parquet(self) -> Iterator[pd.DataFrame]:
+        source, start = self._source, 1
+        if source.member:
+            dataset = pyarrow.dataset.ParquetFileFormat().make_fragment(pa.py_buffer(source.whole().getvalue()))
+            names = dataset.physical_schema.names
+        else:
+            dataset = pyarrow.dataset.dataset(source.path, None, "parquet", source.system, "hive")
+            names = dataset.schema.names
+        names = [names[place] for place in self._places(names)]
+        if not (self._spec.where or self._spec.rows):
+            check_table(dataset.count_rows() * len(names), source.name)
+        for batch in dataset.to_batches(columns=names, batch_size=2**20, batch_readahead=1, fragment_readahead=1):
+            block = batch.to_pandas(ignore_metadata=True, date_as_object=False)
+            yield block.set_axis(pd.RangeIndex(start, start := start + len(block)))
+
+    def _of_text(self) -> Iterator[pd.DataFrame]:
+        source, spec, table = self._source, self._spec, self._table
+        known, size = [*(self._wanted or ()), *(spec.columns or ())], source.size
+        text = (
+            self._sheet(known)
+            if source.ending in WORKBOOKS
+            else TextTable(source.name, source.open, known, spec.encoding)
         )
-    except pa.ArrowInvalid:
-        rows = csv.reader(io.StringIO(body), delimiter=layout.separator)
-        ragged = next((row for row in rows if row and len(row) != layout.width), None)
-        if ragged is None:
-            raise
-    raise InputError(
-        f"{name}, line {layout.first_line + rows.line_num}: {len(ragged)} values where the table has "
-        f"{layout.width} columns; mend or remove the line"
+        layout = text.layout
+        table.unit = "row" if source.ending in WORKBOOKS else "line"
+        table.decimal, table.named = spec.decimal or layout.decimal, bool(layout.header)
+        if not (layout.header or spec.columns or self._wanted is None):
+            raise InputError(f"{source.name} does not name its {layout.width} columns; list them in data.columns")
+        places = self._places(layout.header or [""] * layout.width)
+        texts = [place for place, name in zip(places, self._names, strict=True) if name in spec.text_columns]
+        yield from text.blocks(
+            places, texts, table.decimal, table.lenient, lambda n: check_unpacked(n, size, source.name)
+        )
+        for kind, count in text.passed_over.items():
+            first = f"{table.unit} {text.first_passed[kind]}"
+            self._notes.append(f"{source.name}: passed over {count:,} {kind} lines, the first being {first}")
+
+    def _sheet(self, known: Sequence[str]) -> TextTable:
+        """The one that holds the table, as text: a sheet has titles, units and totals just as a text file has."""
+        from python_calamine import CalamineError
+
+        name, content, tables, errors = self._source.name, self._source.whole(), {}, []
+        with suppress(zipfile.BadZipFile):
+            check_unpacked(sum(part.file_size for part in zipfile.ZipFile(content).infolist()), self._source.size, name)
+        try:
+            book = pd.ExcelFile(content, engine="calamine")
+            titles = list(map(str, book.sheet_names))
+            if self._spec.sheet and self._spec.sheet not in titles:
+                raise InputError(f"{name} has no sheet {self._spec.sheet!r}; {nearest(self._spec.sheet, titles)}")
+            sheets = pd.read_excel(
+                book, [self._spec.sheet] if self._spec.sheet else titles, header=None, na_filter=False
+            )
+        except CalamineError as error:
+            raise InputError(f"cannot read {name}: {error}") from None
+        for title, cells in sheets.items():
+            text = cells.to_csv(sep="\t", header=False, index=False).encode()
+            try:
+                table = TextTable(name, lambda text=text: pa.BufferReader(text), known, "utf-8")  # type: ignore[misc]
+                if table.layout.header or self._spec.columns:
+                    self._places(table.layout.header or [""] * table.layout.width)
+                tables[title] = table
+            except InputError as error:
+                errors.append(error)
+        tables = {title: table for title, table in tables.items() if table.layout.header} or tables
+        if len(tables) > 1:
+            raise InputError(f"{name} has a table on each of the sheets {', '.join(map(repr, tables))}; set data.sheet")
+        if not tables:
+            raise errors[0]
+        return tables.popitem()[1]
+
+    def _chosen_rows(self, block: pd.DataFrame, start: int) -> pd.DataFrame:
+        if rows := self._spec.rows:
+            block = block.iloc[slice(*(None if end is None else max(end - start, 0) for end in rows))]
+        places = positions(self._source.name, block.columns.tolist(), list(self._spec.where), None)
+        for place, rule in zip(places, self._spec.where.values(), strict=True):
+            block = block[_passes(Table(**vars(self._table) | {"frame": block}), block.columns[place], rule)]
+        return block
+
+
+def _passes(table: Table, label: str, rule: Bounds | list[Any]) -> np.ndarray:
+    if isinstance(rule, list):
+        if all(isinstance(value, int | float) for value in rule):
+            table.lenient = True
+            return np.isin(table.numbers(label), rule)
+        return table.text(label).str.lower().isin([str(value).lower() for value in rule]).to_numpy(bool)
+    values = table.numbers(label)
+    above, below = (
+        values >= (-np.inf if rule.min is None else rule.min),
+        values <= (np.inf if rule.max is None else rule.max),
     )
-
-
-def _tidy(body: str, separator: str) -> str:
-    """Empties lines of blanks, and leaves one blank between the values of a blank-separated table."""
-    end = body.find("\n", len(body.rstrip("\x1a\n\t ")))
-    body = body[:end] if end >= 0 else body
-    if separator == BLANKS:
-        return re.sub(r"(?m)^ | $", "", re.sub(r"[^\S\n]+", BLANKS, body))
-    return re.sub(r"\n +(?=\n)", "\n", body)
-
-
-def positions(name: str, header: list[Any], wanted: Sequence[str], columns: Sequence[str] | None) -> list[int]:
-    """Where each wanted column stands. Letter case and stray spaces count only if they tell columns apart."""
-    if columns is not None and not set(map(plain_name, header)) & set(map(plain_name, [*columns, *wanted])):
-        if len(columns) != len(header):
-            raise InputError(f"{name} has {len(header)} columns, but data.columns names {len(columns)}")
-        header = list(columns)
-    places: list[int] = []
-    for column in wanted:
-        found = [i for i, label in enumerate(header) if str(label) == column]
-        found = found or [i for i, label in enumerate(header) if plain_name(label) == plain_name(column)]
-        if not found:
-            raise InputError(f"{name} has no column {column!r}; {nearest(column, header)}")
-        if len(found) > 1:
-            raise InputError(f"{name} has {len(found)} columns named {column!r}; rename all but one")
-        if found[0] in places:
-            raise InputError(f"{name}: {column!r} and {wanted[places.index(found[0])]!r} are the same column")
-        places.append(found[0])
-    return places
+    wraps = rule.min is not None and rule.max is not None and rule.min > rule.max  # an area across the date line
+    return above | below if wraps else above & below

@@ -46,6 +46,9 @@ class KernelModel(Model):
         # The floor keeps subnormal numbers, which are a hundred times slower, out of the factorisation.
         return exponent.sub_(p * x.square().sum(1, keepdim=True)).clamp_(-60, 0).exp_()
 
+    def bytes_needed(self) -> int:
+        return super().bytes_needed() + 2 * 8 * len(self.centres) ** 2
+
     def rounds(self) -> range:
         return range(1 + REWEIGHTINGS * (self.settings.loss == "distance"))
 

@@ -86,6 +86,10 @@ class Model(nn.Module, ABC):
     def fit(self, examples: Examples) -> Iterator[None]:
         """Pauses after each epoch, ready to predict."""
 
+    def bytes_needed(self) -> int:
+        """The least that a fit takes."""
+        return sum(buffer.nbytes for buffer in self.buffers())
+
     @property
     def epochs(self) -> int:
         return 1

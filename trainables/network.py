@@ -41,6 +41,12 @@ class Network(Model):
     def keeps_best_epoch(self) -> bool:
         return self.settings.keep == "best"
 
+    def bytes_needed(self) -> int:
+        """Weights, gradients, Adam's two averages and the best epoch's copy; a batch's windows in a few forms."""
+        window, channels, _, samples = self.shape
+        batch = min(self.settings.batch_size, samples) * window * channels
+        return 5 * sum(parameter.nbytes for parameter in self.parameters()) + 32 * batch
+
     def make_optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), self.settings.learning_rate, fused=True)
 

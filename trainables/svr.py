@@ -15,7 +15,7 @@ from torch import Tensor
 from seatune.trainables.kernel import KernelModel, pieces, solve
 from seatune.trainables.model import Examples, Settings, Shape, flat
 
-LINEAR_SVR_VALUES = 30_000_000
+LINEAR_SVR_VALUES = 8_000_000
 """liblinear holds all its samples, so it gets evenly spaced ones up to this many features in all."""
 
 
@@ -37,6 +37,7 @@ class MLSSVRSettings(LSSVRSettings):
 class SVRSettings(LSSVRSettings):
     epsilon: NonNegativeFloat = 0.01
     """Scaled errors up to this cost nothing."""
+    centres: PositiveInt = 150
 
 
 class LSSVR(KernelModel):
@@ -131,7 +132,7 @@ class SVR(LSSVR):
         features -= mean  # liblinear converges far sooner without their large common part
         for output, column in enumerate(y.t()):
             solver = svm.LinearSVR(
-                C=self.settings.gamma * every, epsilon=self.settings.epsilon, tol=1e-2, max_iter=100, random_state=0
+                C=self.settings.gamma * every, epsilon=self.settings.epsilon, tol=1e-2, max_iter=60, random_state=0
             )
             with warnings.catch_warnings(action="ignore", category=exceptions.ConvergenceWarning):
                 coefficients = torch.from_numpy(solver.fit(features.numpy(), column.numpy()).coef_)

@@ -151,6 +151,13 @@ class Trainer:
         with torch.random.fork_rng([]):
             Forecaster(self._data.task, settings, self._cut(settings)).attach(self._name, self._model, 1)
 
+    def bytes_needed(self, params: Mapping[str, Any]) -> int:
+        """The least that training takes. Nothing is allocated."""
+        settings, samples = self._settings(params), sum(one.stop - one.start for one in self._data.of("train"))
+        with torch.device("meta"):
+            blank = Forecaster(self._data.task, settings.model_copy(update={"denoise": None}), self._cut(settings))
+            return blank.attach(self._name, self._model, samples).model.bytes_needed()
+
     def start_plain(self, params: Mapping[str, Any]) -> Training:
         settings = self._settings(params)
         examples, judges = self._prepared(Settings(**settings.model_dump(include=PREPARED_BY)))

@@ -97,11 +97,12 @@ def changed(column, row, value):
     [
         ([oscillator(20)], {}, r"too few rows: the validation data need 5 unbroken rows.*about 34 rows in all.*has 3"),
         ([oscillator(0)], {}, "has no row"),
+        ([oscillator().assign(t="01/03/23")], {}, "set data.time_format"),
         ([oscillator().assign(wind=np.nan)], {}, "'wind' is empty"),
         ([changed("x", 7, "error")], {}, "row 8: 'x' holds 'error', which is not a number"),
         ([changed("t", 7, 3.0)], {}, "1 rows repeat a time with other values, the first being row 8"),
         ([changed("t", 7, 3.1)], {}, "far from the usual 0.5"),
-        ([oscillator().assign(t="01/03/2023")], {}, "set data.time_format"),
+        ([oscillator().assign(t="01/03/2023 10:00")], {}, "row 1: .*data.time_format to '%d/%m/%Y %H:%M' or '%m/%d/%Y"),
         ([oscillator(), oscillator(99, 1).assign(t=range(99))], {}, "time step of 1 where 0.5 is expected"),
         ([oscillator().assign(x=1.0)], {}, "'x' never changes"),
         ([], {"files": [], "train": [oscillator()], "validation": [oscillator()]}, "holds the same data as train"),
@@ -122,3 +123,39 @@ def test_the_stored_copy_is_the_same_dataset(tmp_path):
     again = open_dataset(tmp_path / "data.parquet")
     np.testing.assert_array_equal(again.values, data.values)
     assert (again.task, again.series, again.window, again.longest_span) == (data.task, data.series, 4, 9)
+
+
+def test_gaps_repeats_and_disorder_in_parquet_are_counted_and_nothing_is_filled_in(tmp_path):
+    clean = oscillator().drop(index=range(100, 103))
+    pd.concat([clean[300:], clean[:300], clean[5:7]]).to_parquet(tmp_path / "log.parquet")
+    data, facts = read(tmp_path / "log.parquet")
+    np.testing.assert_array_equal(data.values, clean[["x", "heading", "push", "wind"]])
+    assert facts["notes"] == [
+        "log.parquet: sorted by time; 2 rows were out of order, the first being row 298",
+        "log.parquet: dropped 2 rows that repeat a time, the first being row 598",
+        "log.parquet: cut at 1 gaps in time, the first after 49.5",
+    ]
+
+
+def test_a_step_gives_rows_without_times_a_duration():
+    data, facts = read(time=None, step="500ms", horizon="2s")
+    assert (facts["step"], data.task.horizons) == (0.5, [4])
+
+
+def test_resampling_interpolates_the_short_way_round_and_never_across_a_gap():
+    t = np.cumsum(np.random.default_rng(0).uniform(0.05, 0.25, 4000))
+    frame = pd.DataFrame({"t": t - t[0], "x": t - t[0], "heading": (t - t[0]) * 50 % 360, "push": 0.0, "wind": 0.0})
+    data, facts = read(frame[~frame.t.between(100.3, 120.3)], resample="1s")
+    grid = [*range(101), *range(121, int(frame.t.max()) + 1)]
+    np.testing.assert_allclose(data.values[:, 0], grid, atol=1e-9)
+    np.testing.assert_allclose((data.values[:, 1] - np.multiply(grid, 50) + 180) % 360, 180)
+    assert facts["notes"] == [
+        f"files DataFrame 1: resampled to {len(grid)} rows",
+        "files DataFrame 1: cut at 1 gaps in time, the first after 100.0",
+    ]
+
+
+def test_resampling_to_a_finer_step_gives_away_no_later_value():
+    data, facts = read(oscillator().assign(x=np.arange(600) / 2), resample=0.1)
+    assert (data.values[:, 0] <= np.arange(len(data.values)) / 10 + 1e-9).all()
+    assert "2,396 repeat the last value" in facts["notes"][0]

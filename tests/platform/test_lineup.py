@@ -106,6 +106,8 @@ class Unreduced(torch.nn.Module):
         (spec(Unreduced), r"must map .* to \(batch 3, outputs 2\); it gave \(3, 4, 2\)"),
         (spec("json:JSONDecoder"), "must be a subclass of torch.nn.Module"),
         (spec("mlp", search={"folds": 100}), "use fewer folds"),
+        (spec("mlp", space={"units": {"int": [1, 10**6]}, "layers": 2}), "the largest trial needs over"),
+        (spec("mlp", data=data_section(oscillator(20))), "too few rows.*about 34 rows in all"),
     ],
 )
 def test_mistakes_are_named_before_a_run_is_made(given, message, tmp_path):

@@ -111,6 +111,8 @@ def test_unsuitable_data_are_refused(run, tmp_path):
     ):
         with pytest.raises(seatune.InputError, match=message):
             run.predict(source)
+    finer = pd.concat([frame, frame.assign(t=frame.t + 0.25, x=99)]).sort_values("t")
+    pd.testing.assert_frame_equal(run.predict(finer, resample=True), run.predict(frame))
     frame.to_csv(tmp_path / "log.csv")
     assert "would overwrite" in command("predict", run.path, tmp_path / "log.csv", "--out", tmp_path / "log.csv").stderr
 

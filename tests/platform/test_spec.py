@@ -84,6 +84,7 @@ def test_yaml(tmp_path):
         "a: !!python/object/apply:print [1]": "not valid YAML",
         "a: &a [*a, *a]": "over the limit",
         "[" * 5000: "not valid YAML",
+        "[" * 40 + "]" * 40: "32 levels",
         "": "should be keys and values",
     }.items():
         path.write_text(text)

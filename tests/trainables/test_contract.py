@@ -168,7 +168,7 @@ def test_a_damaged_model_file_is_named(data, tmp_path):
 def test_the_guard_keeps_a_clear_gain_and_drops_a_doubtful_one():
     frame = oscillator(3000)
     data = load_data(data_section(frame, targets=["x", "wind"], covariates=[], angles={}))  # the wind is white noise
-    losses, model = trained("lssvr", data, exact_up_to=1, centres=300, p=0.01)
+    losses, model = trained("lssvr", data, exact_up_to=1, centres=300, window=2, p=0.03)
     scores = score(model, data, "test")
     assert scores["model"]["wind"] == scores["linear"]["wind"]
     assert scores["model"]["x"]["rmse"] < scores["linear"]["x"]["rmse"] * 0.9

@@ -1,0 +1,187 @@
+"""Reads a text table a block at a time, so that rows can be left out before they are all in memory."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from seatune.errors import InputError
+from seatune.platform.layout import BLANKS, MISSING, find_layout, split_line
+
+BLOCK_BYTES, HEAD_BYTES, HEAD_LINES, LONGEST_LINE = 2**25, 2**20, 1000, 2**19
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
+NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN", "NaT"})
+SUMMARY = r"(?i:(grand |sub)?totals?|summe?|mean|average|avg|std|min|max|count|合计|总计|平均值?)"
+
+
+class TextTable:
+    def __init__(
+        self, name: str, open_bytes: Callable[[], pa.NativeFile], wanted: Sequence[str], encoding: str | None
+    ) -> None:
+        self._name, self._open = name, open_bytes
+        self.passed_over, self.first_passed = Counter[str](), dict[str, int]()
+        with open_bytes() as stream:
+            head = stream.read(HEAD_BYTES)
+        if len(head) == HEAD_BYTES:  # cut between characters, whatever the encoding
+            head = head[: next((i for i in range(HEAD_BYTES - 2, 0, -2) if head[i] < 0x30), None)]
+        self._encoding = encoding or getattr(
+            charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS).best(), "encoding", None
+        )
+        if self._encoding is None:
+            raise InputError(f"{name} is no table that seatune can read; if it is text, set data.encoding")
+        text = io.StringIO(head.decode(self._encoding).removeprefix("\ufeff"), newline=None)
+        lines = [line.rstrip("\n") for line in islice(text, HEAD_LINES)]
+        if max(map(len, lines), default=0) > LONGEST_LINE:
+            raise InputError(f"{name} has a line of over {LONGEST_LINE:,} characters, which is the limit")
+        layout = find_layout(lines, wanted)
+        if layout is None:
+            raise InputError(f"{name} holds no table of numbers")
+        self.layout, self._above = layout, {line.strip() for line in lines[: layout.first_line]}
+
+    def blocks(
+        self,
+        places: Sequence[int],
+        texts: Sequence[int],
+        decimal: str | None,
+        lenient: bool,
+        grown: Callable[[int], None],
+    ) -> Iterator[pd.DataFrame]:
+        """The columns at these `places`, by line number. `grown` is told how many bytes have been read so far."""
+        convert = pyarrow.csv.ConvertOptions(
+            include_columns=list(map(str, places)),
+            column_types={str(place): pa.string() for place in texts},
+            decimal_point=decimal or ".",
+            null_values=NULLS,
+            strings_can_be_null=True,
+        )
+        line, size, kinds = self.layout.first_line + 1, 0, None
+        for block, last in self._whole_lines():
+            grown(size := size + len(block))
+            count, table = block.count(b"\n"), None
+            if self.layout.separator != BLANKS and not (last or lenient):
+                table = self._parse_clean(block, convert, count, kinds)
+            numbers = np.arange(line, line + count)
+            if table is None:
+                table, numbers = self._parse_tidied(block, convert, line, last, lenient)
+            line, kinds = line + count, kinds or table.schema.types
+            if len(table):
+                filled = [pa.nulls(len(table), pa.float64()) if c.type == pa.null() else c for c in table.columns]
+                yield pa.table(filled, table.column_names).to_pandas(date_as_object=False).set_axis(numbers)
+
+    def _whole_lines(self) -> Iterator[tuple[bytes, bool]]:
+        """In UTF-8, from the first line of data. The first and last lines, where oddities gather, come on their own."""
+        assert self._encoding
+        with self._open() as raw:
+            stream = pa.transcoding_input_stream(raw, self._encoding.replace("_", "-"), "utf-8")
+            block, more = stream.read(4 * HEAD_BYTES).removeprefix(b"\xef\xbb\xbf"), b"."
+            bare_returns = block.count(b"\r") > 2 * block.count(b"\n")
+            block = block.replace(b"\r", b"\n") if bare_returns else block
+            block = b"".join(block.split(b"\n", self.layout.first_line)[self.layout.first_line :])
+            size = 2**16
+            while more:
+                if len(block) < size + 2**14:
+                    more = stream.read(BLOCK_BYTES)
+                    block += more.replace(b"\r", b"\n") if bare_returns else more
+                end = block.rfind(b"\n", 0, max(min(size, len(block) - 2**14), 0)) + 1
+                if block.find(b'"', 0, end) >= 0 and block.count(b'"', 0, end) % 2:  # within a value of several lines
+                    end = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
+                if not end and len(block) > size + LONGEST_LINE and size > 2**16:
+                    raise InputError(f"{self._name} has a line of over {LONGEST_LINE:,} characters, which is the limit")
+                if end:
+                    yield block[:end], False
+                block, size = block[end:], BLOCK_BYTES
+            yield block.rstrip(b"\x1a\x00") + b"\n", True
+
+    def _parse(self, block: bytes, convert: pyarrow.csv.ConvertOptions) -> pa.Table:
+        read = pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.layout.width))))
+        parse = pyarrow.csv.ParseOptions(delimiter=self.layout.separator, newlines_in_values=b'"' in block)
+        return pyarrow.csv.read_csv(pa.BufferReader(block), read, parse, convert)
+
+    def _parse_clean(
+        self, block: bytes, convert: pyarrow.csv.ConvertOptions, lines: int, kinds: list | None
+    ) -> pa.Table:
+        """None if the block may hold any line that is no row of data."""
+        if kinds is None:
+            return None
+        try:
+            table = self._parse(block, convert)
+        except pa.ArrowInvalid:
+            return None
+        became_text = any(now == pa.string() != before for now, before in zip(table.schema.types, kinds, strict=True))
+        empty = all(column.null_count for column in table.columns) and re.search(rb"(?m)^[ \t,;|]+\r?$", block)
+        return None if len(table) != lines or became_text or empty else table
+
+    def _parse_tidied(
+        self, block: bytes, convert: pyarrow.csv.ConvertOptions, start: int, last: bool, lenient: bool
+    ) -> tuple[pa.Table, np.ndarray]:
+        """Line by line: passes over those that are no data, and names one that is broken."""
+        separator, width = self.layout.separator, self.layout.width
+        lines = block.decode(errors="replace").replace("\r", "").split("\n")[:-1]
+        if separator == BLANKS:
+            lines = [" ".join(line.split()) for line in lines]
+        kept, numbers, blank, summary = [], [], " \t" + separator, re.compile(rf'[ \t,;|"]*{SUMMARY}:?["{separator}]')
+        ending = (
+            max(
+                (i for i, line in enumerate(lines) if line.count(separator) >= width - 1 and not summary.match(line)),
+                default=-1,
+            )
+            if last
+            else len(lines)
+        )
+        rest = enumerate(lines)
+        for i, line in rest:
+            count = line.count(separator) + 1
+            if '"' in line:
+                line, count = (
+                    (line, len(split_line(line, separator)) * (1 - line.count('"') % 2))
+                    if lenient
+                    else self._quoted(line, rest, start + i)
+                )
+            if not line.strip(blank):
+                kind = "empty"
+            elif line.startswith("#") and not line.casefold().startswith(MISSING[-6:]):
+                kind = "comment"
+            elif line.strip() in self._above or (separator == BLANKS and line.split() == self.layout.header):
+                kind = "repeated header"
+            elif i > ending and (summary.match(line) or (count < width and not lenient)):
+                kind = "closing"
+            else:
+                if count > width and not "".join(split_line(line, separator)[width:]):
+                    line, count = (
+                        line.rstrip(blank) + separator * (width - 1 - line.rstrip(blank).count(separator)),
+                        width,
+                    )
+                if count != width and not lenient:
+                    raise InputError(
+                        f"{self._name}, line {start + i}: {count} values where the table has {width} columns; "
+                        "mend or remove the line"
+                    )
+                kept.append(line if count == width else '""' + separator * (width - 1))
+                numbers.append(start + i)
+                continue
+            if kind != "empty" or (i < ending and width == 1):
+                self.passed_over[kind] += 1
+                self.first_passed.setdefault(kind, start + i)
+        if not kept:
+            return pa.table({name: pa.array([], pa.float64()) for name in convert.include_columns}), np.empty(0)
+        return self._parse("\n".join([*kept, ""]).encode(), convert), np.array(numbers)
+
+    def _quoted(self, line: str, rest: Iterator[tuple[int, str]], number: int) -> tuple[str, int]:
+        """A record with quotes, which may go on over the next lines, and its count of values."""
+        separator = self.layout.separator
+
+        def lines() -> Iterator[str]:
+            yield line + "\n"
+            yield from (following + "\n" for _, following in islice(rest, 1000))
+            raise InputError(f"{self._name}, line {number}: a quotation mark is never closed; mend the line")
+
+        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
+        return separator.join('"' + cell.replace('"', '""') + '"' if cell else "" for cell in cells), len(cells)
