@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -49,7 +49,7 @@ class Table:
             self.refuse(text, unread, f"is not {expected}")
 
     def refuse(self, text: pd.Series, which: pd.Series, why: str) -> NoReturn:
-        line = which.idxmax()
+        line: Any = which.idxmax()
         raise InputError(f"{self.name}, {self.unit} {line}: {text.name!r} holds {text[line]!r:.40}, which {why}")
 
     def _parsed(self, label: str) -> pd.Series:

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,10 @@ def times(table: Table, labels: list[str], spec: ReadSpec) -> tuple[pd.Index, ND
     """Each row's time as it is shown, and as a number: seconds, wherever its unit is known."""
     column = _joined(table, labels) if len(labels) > 1 else table.frame[labels[0]]
     if not (pd.api.types.is_datetime64_any_dtype(column) or pd.api.types.is_timedelta64_dtype(column)):
-        own = Table(**vars(table) | {"frame": column.to_frame(labels[0])})
+        own = replace(table, frame=column.to_frame(labels[0]))
         column = _read(own, labels[0], spec)
     if pd.api.types.is_numeric_dtype(column):
-        size = abs(column.median())
+        size = column.dropna()[:1000].astype(float).median()
         unit = spec.time_unit or next((unit for unit, usual in EPOCH_SIZES.items() if 0.3 < size / usual < 4), "s")
         return pd.Index(column), column.to_numpy(np.float64, na_value=np.nan) * SECONDS[unit]
     since = column if pd.api.types.is_timedelta64_dtype(column) else column - column.min()
@@ -55,7 +56,7 @@ def _joined(table: Table, labels: list[str]) -> pd.Series:
 def _read(table: Table, label: str, spec: ReadSpec) -> pd.Series:
     column = table.frame[label]
     if spec.time_format:
-        text = Table(**vars(table) | {"frame": column.convert_dtypes().to_frame()}).text(label)
+        text = replace(table, frame=column.convert_dtypes().to_frame()).text(label)
         try:
             dates = pd.to_datetime(text, format=spec.time_format, errors="coerce", utc=True)
         except (ValueError, re.error) as error:
@@ -134,8 +135,8 @@ def _year_first(text: pd.Series) -> pd.Series:
     ):
         odd = odd.str.replace(pattern, plain, regex=True)
     with warnings.catch_warnings(action="ignore"):
-        return dates.dt.as_unit("ns").fillna(
-            pd.to_datetime(odd, format="mixed", errors="coerce", utc=True).dt.as_unit("ns")
+        return dates.dt.as_unit("us").fillna(
+            pd.to_datetime(odd, format="mixed", errors="coerce", utc=True).dt.as_unit("us")
         )
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from seatune.errors import InputError
 from seatune.platform.cells import Table
-from seatune.platform.dates import AmbiguousDates, times
+from seatune.platform.dates import times
 from seatune.platform.intake import NEW_RECORDING
 from seatune.platform.layout import BLANKS, NUMBER, split_line
 from seatune.platform.names import plain_name, positions
@@ -112,15 +112,19 @@ class Tail:
             return np.empty((0, len(self._spec.used) + 1))
         split = [cells for text in texts if list(map(plain_name, cells := self._split(text))) != self._header]
         table = [[row[i] if len(row) == len(self._header) else None for i in self._positions] for row in split]
-        frame = pd.DataFrame(table, columns=wanted, dtype="string")
+        return self._parsed(table, wanted)
+
+    def _parsed(self, table: list[list[str | None]], names: list[str]) -> NDArray[np.float64]:
+        frame = pd.DataFrame(table, columns=names, dtype="string")
         try:
-            rows, dated = raw_rows(
-                Table("the stream", frame, "line", ".", self._spec.missing, lenient=True, partial=True), self._spec
-            )
-        except AmbiguousDates:
-            if not self.started:
+            cells = Table("the stream", frame, "line", ".", self._spec.missing, lenient=True, partial=True)
+            rows, dated = raw_rows(cells, self._spec)
+        except (ValueError, OverflowError) as error:  # such as a date that no calendar has
+            if isinstance(error, InputError) and not self.started:
                 raise
-            return np.full((len(frame), len(self._spec.used) + 1), np.nan)
+            if len(table) > 1:
+                return np.concatenate([self._parsed([row], names) for row in table])
+            return np.full((1, len(self._spec.used) + 1), np.nan)
         self.dated |= dated and bool(np.isfinite(rows).all(axis=1).any())
         return rows
 

@@ -31,6 +31,7 @@ class Layout(NamedTuple):
     header: list[str] | None
     first_line: int
     """Counted from 0."""
+    used: int | None = None
 
 
 def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout | None:
@@ -73,6 +74,8 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout | None:
         units = [i for i in below[:MOST_UNIT_ROWS] if _is_words(rows[i])]
         first = next((i for i in below if i not in units), first)
     decimal = decimal_mark([row[i] for row in rows[first:] if len(row) == width for i in numeric])
+    if header is None and used < width:  # each line ends in a separator, and data.columns will not name that
+        return Layout(separator, decimal, width, None, first, used)
     return Layout(separator, decimal, width, None if header is None else candidates[header], first)
 
 

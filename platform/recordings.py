@@ -70,7 +70,7 @@ def recordings_of(table: Table, spec: DataSpec, notes: list[str], needed: Sequen
     if spec.time:
         labels, clock = times(table, spec.time_columns, spec)
     else:
-        labels, clock = pd.RangeIndex(len(frame)), step * np.arange(len(frame))
+        labels, clock = pd.RangeIndex(len(frame)), np.arange(len(frame), dtype=float) * step
     codes, keys = pd.factorize(_keys(table, spec.series)) if spec.series else (np.zeros(len(frame), np.int8), None)
     placed, known = np.isfinite(clock) & (codes >= 0), np.isfinite(values)
     if not (known.all(axis=1) & placed).any():

@@ -40,4 +40,4 @@ def resampled(recording: Recording, step: float, max_gap: float, periods: Sequen
         labels = start + pd.to_timedelta(grid, "s").round("us")
     whole = np.ones(len(grid), bool)
     changes = {"labels": pd.Index(labels), "clock": own.clock[0] + grid, "complete": whole, "jumps": ~whole}
-    return replace(own, values=values, **changes), int(held.sum())  # type: ignore[arg-type]
+    return replace(own, values=values, **changes), int(held.sum())

@@ -42,7 +42,7 @@ class Sampling(NamedTuple):
     def resample(
         cls, recordings: Sequence[Recording], spec: DataSpec, step: float, notes: list[str]
     ) -> list[Recording]:
-        periods, results = [spec.periods.get(name, 0.0) for name in spec.used], []
+        periods, results = [spec.periods.get(name, 0.0) for name in spec.used], list[Recording]()
         for source, group in groupby(recordings, lambda recording: recording.source):
             own = list(group)
             usual = max(cls.of(own, spec.model_copy(update={"step": None, "resample": None})).max_gap, step)

@@ -8,7 +8,6 @@ from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-import charset_normalizer
 import pandas as pd
 from pydantic import (
     BaseModel,
@@ -27,8 +26,8 @@ from pydantic import (
 from ruamel.yaml import YAML, YAMLError
 
 from seatune.errors import InputError, nearest
+from seatune.platform.encodings import find_encoding
 from seatune.platform.sources import without_secrets
-from seatune.platform.text_table import ENCODINGS
 from seatune.references import described
 from seatune.searchers.catalog import ALGORITHMS, RIVALS
 from seatune.searchers.optimizer import Schedule
@@ -383,10 +382,9 @@ def read_spec(
             raise InputError(f"there is no spec file {path}; `seatune init FILE` writes one")
         if path.stat().st_size > SPEC_BYTES:
             raise InputError(f"{path} is over the limit of {SPEC_BYTES:,} bytes for a spec; is it a data file?")
-        given, folder = (
-            parse_yaml(str(charset_normalizer.from_path(path, cp_isolation=ENCODINGS).best() or ""), str(path)),
-            path.absolute().parent,
-        )
+        content = path.read_bytes()
+        text = content.decode(find_encoding(content, str(path)), "replace")
+        given, folder = parse_yaml(text, str(path)), path.absolute().parent
     given = overridden(given, overrides)
     if section and isinstance(given, Mapping) and given.get(section) is None:
         given = {**given, section: {}}

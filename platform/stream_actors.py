@@ -18,11 +18,16 @@ RESTARTS: dict[str, Any] = {"max_restarts": -1, "max_task_retries": 3}
 
 
 class StreamSource:
-    def __init__(self, make_feed: Callable[..., Feed], arguments: list[Any]) -> None:
-        self._feed = make_feed(*ray.get(arguments))
+    """Its feed is opened by a call, since Ray does not keep large arguments of a constructor for a restart."""
 
-    def read(self, position: int, count: int) -> Portion:
-        return self._feed.read(position, count)
+    def __init__(self) -> None:
+        self._feed: Feed | None = None
+
+    def open(self, make_feed: Callable[..., Feed], *arguments: Any) -> None:
+        self._feed = self._feed or make_feed(*arguments)
+
+    def read(self, position: int, count: int) -> Portion | None:
+        return self._feed and self._feed.read(position, count)
 
 
 class StreamLearner:
@@ -42,22 +47,22 @@ class StreamLearner:
 
 
 class RemoteFeed:
-    def __init__(self, actor: Any) -> None:
-        self._actor = actor
+    def __init__(self, actor: Any, recipe: list[Any]) -> None:
+        self._actor, self._recipe = actor, recipe
 
     def read(self, position: int, count: int) -> Portion:
-        return ray.get(self._actor.read.remote(position, count))
+        while (portion := ray.get(self._actor.read.remote(position, count))) is None:
+            ray.get(self._actor.open.remote(*self._recipe))
+        return portion
 
 
 @contextmanager
 def source_actor(make_feed: Callable[..., Feed], *arguments: Any) -> Iterator[RemoteFeed]:
     """On this node, where the files are."""
-    held = [
-        one if isinstance(one, ray.ObjectRef) else ray.put(one) for one in arguments
-    ]  # for as long as it may restart
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    with _running(ray.remote(num_cpus=0, scheduling_strategy=here, **RESTARTS)(StreamSource), make_feed, held) as actor:
-        yield RemoteFeed(actor)
+    options = RESTARTS | {"num_cpus": 0, "scheduling_strategy": here}
+    with _running(ray.remote(**options)(StreamSource)) as actor:
+        yield RemoteFeed(actor, [make_feed, *arguments])
 
 
 def learner_actor(request: Request, make_learner: bytes) -> Any:

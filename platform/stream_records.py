@@ -34,7 +34,7 @@ class Records:
         self.lagged = np.zeros((4, min(lags, online.settings.segment // 2) + 1, len(self._task.targets)))
         """For the autocorrelation: each lag's count of pairs, and their sums and products within stages."""
         self._unwritten: list[Forecasts] = []
-        self._quoted = as_csv(pd.DataFrame({"name": self._task.targets})).splitlines()[1:]
+        self._quoted = [as_csv(pd.DataFrame(columns=[name])).rstrip("\r\n") for name in self._task.targets]
 
     def open(self, output: str) -> None:
         """Whatever was written after the checkpoint is taken back, as it will be made again."""

@@ -161,6 +161,8 @@ class Survey:
         if len(labels) == 1 and labels[0] in self.numbers and not self.spec.time_unit:
             said = unit_of(labels[0]) or re.split(r"[_ ]", bare_name(labels[0]))[-1]
             unit = next((unit for unit, pattern in TIME_UNITS.items() if re.fullmatch(pattern, said)), None)
+            if "date" in bare_name(labels[0]) and 20_000 < np.nanmedian(self.numbers[labels[0]]) < 80_000:
+                unit = unit or "d"  # a spreadsheet's days since 1900
             found = times(self.table, labels, timed := self.spec.model_copy(update={"time_unit": unit}))
             self.spec = timed
             return found

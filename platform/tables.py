@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,9 @@ class _Reading:
         if not table.rows:
             raise InputError(f"{source.name} has no rows")
         table.frame = pd.concat([block for block in kept if len(block)] or kept[:1]) if len(kept) > 1 else kept[0]
+        last = table.frame.columns[-1]
+        if self._wanted is None and last == f"column{table.frame.shape[1]}" and table.frame[last].isna().all():
+            del table.frame[last]  # each line ends in a separator
         if left_out := table.rows - len(table.frame):
             if table.frame.empty:
                 raise InputError(f"{source.name}: data.where and data.rows keep none of its {table.rows:,} rows")
@@ -110,7 +114,7 @@ class _Reading:
         table.decimal, table.named = spec.decimal or layout.decimal, bool(layout.header)
         if not (layout.header or spec.columns or self._wanted is None):
             raise InputError(f"{source.name} does not name its {layout.width} columns; list them in data.columns")
-        places = self._places(layout.header or [""] * layout.width)
+        places = self._places(layout.header or [""] * (layout.used or layout.width))
         texts = [place for place, name in zip(places, self._names, strict=True) if name in spec.text_columns]
         yield from text.blocks(
             places, texts, table.decimal, table.lenient, lambda n: check_unpacked(n, size, source.name)
@@ -157,7 +161,7 @@ class _Reading:
             block = block.iloc[slice(*(None if end is None else max(end - start, 0) for end in rows))]
         places = positions(self._source.name, block.columns.tolist(), list(self._spec.where), None)
         for place, rule in zip(places, self._spec.where.values(), strict=True):
-            block = block[_passes(Table(**vars(self._table) | {"frame": block}), block.columns[place], rule)]
+            block = block[_passes(replace(self._table, frame=block), block.columns[place], rule)]
         return block
 
 

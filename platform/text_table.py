@@ -7,17 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from seatune.errors import InputError
+from seatune.platform.encodings import find_encoding
 from seatune.platform.layout import BLANKS, MISSING, find_layout, split_line
 
 BLOCK_BYTES, HEAD_BYTES, HEAD_LINES, LONGEST_LINE = 2**25, 2**20, 1000, 2**19
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
 NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN", "NaT"})
 SUMMARY = r"(?i:(grand |sub)?totals?|summe?|mean|average|avg|std|min|max|count|合计|总计|平均值?)"
 
@@ -30,14 +29,8 @@ class TextTable:
         self.passed_over, self.first_passed = Counter[str](), dict[str, int]()
         with open_bytes() as stream:
             head = stream.read(HEAD_BYTES)
-        if len(head) == HEAD_BYTES:  # cut between characters, whatever the encoding
-            head = head[: next((i for i in range(HEAD_BYTES - 2, 0, -2) if head[i] < 0x30), None)]
-        self._encoding = encoding or getattr(
-            charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS).best(), "encoding", None
-        )
-        if self._encoding is None:
-            raise InputError(f"{name} is no table that seatune can read; if it is text, set data.encoding")
-        text = io.StringIO(head.decode(self._encoding).removeprefix("\ufeff"), newline=None)
+        self._encoding = encoding or find_encoding(head, name)
+        text = io.StringIO(head.decode(self._encoding, "replace").removeprefix("\ufeff"), newline=None)
         lines = [line.rstrip("\n") for line in islice(text, HEAD_LINES)]
         if max(map(len, lines), default=0) > LONGEST_LINE:
             raise InputError(f"{name} has a line of over {LONGEST_LINE:,} characters, which is the limit")
@@ -78,9 +71,8 @@ class TextTable:
 
     def _whole_lines(self) -> Iterator[tuple[bytes, bool]]:
         """In UTF-8, from the first line of data. The first and last lines, where oddities gather, come on their own."""
-        assert self._encoding
         with self._open() as raw:
-            stream = pa.transcoding_input_stream(raw, self._encoding.replace("_", "-"), "utf-8")
+            stream = pa.transcoding_input_stream(raw, self._encoding, "utf-8")
             block, more = stream.read(4 * HEAD_BYTES).removeprefix(b"\xef\xbb\xbf"), b"."
             bare_returns = block.count(b"\r") > 2 * block.count(b"\n")
             block = block.replace(b"\r", b"\n") if bare_returns else block

@@ -16,6 +16,7 @@ REFITS_PER_STAGE = 5
 FEWEST_SAMPLES = 5
 SAMPLES_PER_INPUT = 8
 """Early on, the linear baseline reads less of the window: with few samples, it would fit their noise."""
+DWARFED = 1e4
 TRUST_STAGES = 3
 """How long the evidence for trusting the correction is remembered."""
 NOT_LEARNT = ("linear.weight", "linear.bias", "trusted")
@@ -101,7 +102,7 @@ class OnlineForecaster:
         samples, weight = self._samples(self.digested), self.forecaster.linear.weight
         if len(samples.truth):
             rows = self.forecaster.linear.rows(self.forecaster.features, samples)
-            self.moments.add(rows, np.exp(-len(rows) / self.settings.linear_memory))
+            self.moments.add(rows, 0 if self._spoilt(rows) else np.exp(-len(rows) / self.settings.linear_memory))
             # A baseline that came with the model stays until this one has had enough samples to do as well.
             enough = min(4 * len(weight), self.settings.linear_memory / 2) if self.prior_trust.any() else FEWEST_SAMPLES
             if self.moments.count >= enough:
@@ -139,6 +140,12 @@ class OnlineForecaster:
         """With the weights that are in use now."""
         weights = {name: value.clone() for name, value in self.forecaster.state_dict().items()}
         return lesson._replace(weights=weights, first=not self.ready)
+
+    def _spoilt(self, rows: torch.Tensor) -> bool:
+        """Whether the baseline remembers changes that dwarf today's: a wild value from before any range was known."""
+        changes = slice(self.forecaster.features.levels, None)
+        remembered = self.moments.scatter.diagonal()[changes].sum() / self.moments.count
+        return bool(remembered > DWARFED * rows[:, changes].square().mean(0).sum() > 0)
 
     def _lesson(self) -> Lesson | None:
         new = self._samples(self.seen - self.settings.segment, self.settings.samples)

@@ -10,10 +10,12 @@ import seatune
 from seatune.platform.stored_data import open_dataset
 from seatune.trainables import Forecaster, score
 
+RELEASED = Path(__file__).parent / "released" / "format1"
+
 
 @pytest.fixture
 def stored(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "released" / "format1", tmp_path / "format1")
+    return shutil.copytree(RELEASED, tmp_path / "format1")
 
 
 def test_a_search_opens_scores_the_same_and_goes_on(stored, cluster):
@@ -26,11 +28,18 @@ def test_a_search_opens_scores_the_same_and_goes_on(stored, cluster):
     assert (len(after), after.loss[:8].tolist()) == (10, before.loss.tolist())
 
 
-@pytest.mark.parametrize("name", ["bitca", "mlssvr"])
-def test_a_model_scores_the_same(name, stored):
-    model, data = Forecaster.load(stored / f"{name}.safetensors"), open_dataset(stored / "search" / "data.parquet")
-    expected = json.loads((stored / "losses.json").read_text())[name]
+@pytest.mark.parametrize(("name", "expected"), json.loads((RELEASED / "losses.json").read_text()).items())
+def test_a_model_scores_the_same(name, expected):
+    model = Forecaster.load(RELEASED / "models" / f"{name}.safetensors")
+    data = open_dataset(RELEASED / ("tracks.parquet" if name == "track" else "search/data.parquet"))
     assert score(model, data, "validation")["loss"]["model"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_stream_goes_on(stored, cluster):
+    before = seatune.load(stored / "stream").forecasts
+    after = seatune.resume(stored / "stream", progress=False)
+    assert (len(before), len(after.forecasts), after.summary()["stages"]["trained"]) == (76, 157, 4)
+    assert after.forecasts[:76].equals(before)
 
 
 def test_a_comparison_gives_the_same_statistics(stored):

@@ -14,7 +14,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import seatune
+from seatune.platform.feeds import Tail
 from seatune.platform.seakeeping import sea
+from seatune.platform.spec import DataSpec
 from tests.helpers import SEATUNE, command, events, wait_until
 
 SEA = sea([4, 6], 150)
@@ -201,3 +203,23 @@ def test_mistakes_are_named_before_a_run_is_made(overrides, message, tmp_path):
     with pytest.raises(seatune.InputError, match=message):
         seatune.stream(spec(), tmp_path / "run", overrides=overrides)
     assert not (tmp_path / "run").exists()
+
+
+def test_no_line_stops_a_live_feed(tmp_path):
+    junk = [
+        b"9999-99-99 99:99,1",
+        b"01/02/2024 00:00,1",
+        b"May 99999,1",
+        b"\xff\x00\xfe",
+        b'"',
+        b"x" * 70_000,
+        b"1e999,nan",
+        b",,,",
+    ]
+    lines = [b"t,roll", b"2024-01-01T00:00:00,1", *junk, b"t,roll", b"2024-01-01T00:00:01,2", b""]
+    (tmp_path / "log.csv").write_bytes(b"\r\n".join(lines))
+    for count in 1, 100:
+        tail, rows, position = Tail(tmp_path / "log.csv", DataSpec(time="t", targets="roll")), [], 0
+        while (portion := tail.read(position, count)).position > position:
+            rows, position = [*rows, *portion.rows], portion.position
+        assert [row.tolist() for row in rows if np.isfinite(row).all()] == [[1, 1704067200], [2, 1704067201]]

@@ -53,7 +53,7 @@ def read(tmp_path, content, name="log.csv", wanted=("roll",), **options):
         ("船舶横摇试验数据\n" + CLEAN.replace(",a", ",左舷")).encode("gbk"),
         CLEAN.replace("roll", "roll [deg]").replace(",", " "),
         CLEAN.replace(",", "  ").replace(".", ","),
-        CLEAN.replace("-", "−").encode("utf-8-sig"),
+        CLEAN.replace("-", "−"),
         CLEAN.replace("1.5", '"1.5"').replace(",b", ',"two\nlines, and ""more"""'),
         CLEAN.replace(",b", ',5" gun'),
         CLEAN.replace("1.5", '"1,5"').replace("-2.25", '"-2,25"').replace("0.125", '"0,125"'),
@@ -162,6 +162,7 @@ def test_spellings_of_dates(form, tmp_path):
         (["2023-03-26 01:30 CET", "2023-03-26 03:30 CEST"], 3600),
         (["23:59:59.5", "00:00:00.0"], 0.5),
         ([1_700_000_000_000, 1_700_000_000_250], 0.25),
+        ([44_997.5, 44_997.5 + 1 / 30], 1 / 30),
     ],
 )
 def test_zones_midnight_and_epochs(cells, step):

@@ -95,3 +95,12 @@ def test_the_state_stops_growing():
     )
     early, late = (len(to_bytes(online_state(lockstep(tiny, values[:rows])[1]))) for rows in (600, 4000))
     assert late == pytest.approx(early, rel=0.01)
+
+
+@pytest.mark.parametrize("row", [3, 30])
+def test_a_wild_value_among_the_first_is_forgotten(row):
+    spoilt = ROLL[:600].copy()
+    spoilt[row] = 1e9
+    clean, after = (lockstep(setup(4, SMALL, segment=100), values)[0] for values in (ROLL[:600], spoilt))
+    errors = [(one.values[-200:, 0] - one.truth[-200:]).std() for one in (clean, after)]
+    assert errors[1] < 1.2 * errors[0]
