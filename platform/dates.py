@@ -36,16 +36,18 @@ def times(table: Table, labels: list[str], spec: ReadSpec) -> tuple[pd.Index, ND
         column = _read(own, labels[0], spec)
     if pd.api.types.is_numeric_dtype(column):
         size = column.dropna()[:1000].astype(float).median()
-        unit = spec.time_unit or next((unit for unit, usual in EPOCH_SIZES.items() if 0.3 < size / usual < 4), "s")
-        return pd.Index(column), column.to_numpy(np.float64, na_value=np.nan) * SECONDS[unit]
+        likely = next((unit for unit, usual in EPOCH_SIZES.items() if 0.3 < size / usual < 4), "s")
+        return pd.Index(column), column.to_numpy(np.float64, na_value=np.nan) * SECONDS[spec.time_unit or likely]
     since = column if pd.api.types.is_timedelta64_dtype(column) else column - column.min()
     return pd.Index(column), since.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
 
 
 def _joined(table: Table, labels: list[str]) -> pd.Series:
-    """A date and a time of day, or numbers from the year down."""
-    if not pd.api.types.is_numeric_dtype(table.frame[labels[0]]) and len(labels) == 2:
-        return table.text(labels[0]).str.removesuffix(" 00:00:00") + " " + table.text(labels[1])
+    """A date and its time of day or hour, or numbers from the year down."""
+    if len(labels) == 2 and not table.text(labels[0])[:100].dropna().str.fullmatch(r"\d{4}(\.0)?").all():
+        day = table.text(labels[0]).str.replace(r" 00:00:00.*|\.0$", "", regex=True)
+        clock = table.text(labels[1]).str.replace(r"^(\d\d?)(\.0)?$", r"\1:00", regex=True)
+        return day + " " + clock.str.replace(r"^(\d+)\.(\d\d)\.(\d\d)$", r"\1:\2:\3", regex=True)
     parts = pd.DataFrame(dict(zip(PARTS, map(table.numbers, labels), strict=False)), table.frame.index)
     whole = parts.notna().all(axis=1)
     days = pd.to_datetime(({"month": 1, "day": 1} | dict(parts.fillna(1).items())), errors="coerce", utc=True)  # type: ignore[call-overload]

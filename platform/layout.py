@@ -16,8 +16,8 @@ MISSING = (
     *("missing", "<na>", "\\n", "#n/a", "#nv", "#div/0!", "#value!", "#num!", "#null!"),
 )
 UNIT = re.compile(
-    r"[\[(].*[\])]|.*[/°%²³].*|[-1]?|[kmcµun]?(s|m|g|n|w|v|a|pa|hz)|sec|min|h|hr?|deg\w*|rad\w*|kn|kts?|knots|rp[ms]|bar"
-    r"|hpa|c|k|ts|rn|avg|smp|utc",
+    r"[\[(].*[\])]|.*[/°%²³].*|[-1]?|[kmcµun]?(s|m|g|n|w|v|a|pa|hz)|sec|min|h|hr?|deg ?\w*|rad\w*|kn|kts?|knots"
+    r"|rp[ms]|bar|hpa|volts?|yr|mo|dy|mn|nmi|c|k|ts|rn|avg|smp|utc",
     re.IGNORECASE,
 )
 MOST_UNIT_ROWS = 2
@@ -32,10 +32,28 @@ class Layout(NamedTuple):
     first_line: int
     """Counted from 0."""
     used: int | None = None
+    """Without a header, the columns before the empty ones that a separator at each line's end makes."""
+    glued: bool = False
+    """Whether a blank parts a date from its time of day, though the header has one name for both."""
 
 
 def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout | None:
     """From a file's first lines; None if they hold no numbers. `wanted` names tell a header from a title."""
+    layout = _layout(lines, wanted)
+    if not layout or layout.header or layout.separator != BLANKS or not layout.first_line:
+        return layout
+    if (other := _layout(list(map(glue_times, lines)), wanted)) and other.header:
+        return other._replace(glued=True)
+    above = split_line(lines[layout.first_line - 1], BLANKS)
+    named_rows = len(above) == layout.width - 1 and lines[layout.first_line].startswith('"')  # as R writes them
+    return layout._replace(header=["", *above]) if named_rows else layout
+
+
+def glue_times(line: str) -> str:
+    return re.sub(r"(\d[-/.]\d+[-/.]\d+) +(\d+:\d\d)", r"\1T\2", line)
+
+
+def _layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout | None:
     filled = [line for line in lines if line.strip(" \t,;|\r\n")]
     filled = [line for line in filled if not line.startswith("#") and re.search(r"\d", line)]
     body = filled[len(filled) // 2 :]

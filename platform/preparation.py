@@ -1,6 +1,7 @@
 """Gets searches ready: resolves their specs, reads their data, and refuses whatever can be known to fail."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from seatune.platform.sampling import Sampling
 from seatune.platform.spec import Spec
 from seatune.references import anchored
 from seatune.trainables.dataset import Dataset
+
+MODEST = 512
+"""A model none of whose sizes is larger fits anywhere, and working out its needs would take torch a second."""
 
 
 def prepare(specs: Sequence[Spec], base: Path) -> tuple[Dataset | None, dict[str, Any] | None]:
@@ -73,12 +77,10 @@ def _try_model(spec: Spec, data: Dataset) -> None:
     from seatune.trainables.training import Trainer
 
     assert spec.model
-    if spec.model.name in MODELS:
-        trainer = Trainer(data, spec.model.name, metric=spec.search.metric, rollout=spec.search.rollout)
-        check_memory(
-            trainer.bytes_needed(largest_configuration(spec)), "the largest trial", "lower its sizes or window"
-        )
-    else:
-        Trainer(data, spec.model.name, metric=spec.search.metric, rollout=spec.search.rollout).check(
-            first_configuration(spec)
-        )
+    trainer = partial(Trainer, data, spec.model.name, metric=spec.search.metric, rollout=spec.search.rollout)
+    largest = largest_configuration(spec)
+    sizes = [size for value in largest.values() for size in (value if isinstance(value, list) else [value])]
+    if spec.model.name not in MODELS:
+        trainer().check(first_configuration(spec))
+    elif max(size for size in [data.longest_span, *sizes] if isinstance(size, int)) > MODEST:
+        check_memory(trainer().bytes_needed(largest), "the largest trial", "lower its sizes or window")

@@ -135,7 +135,13 @@ def _settle(section: dict[str, Any]) -> list[str]:
 
 def _is_signal(values: np.ndarray) -> bool:
     known = values[np.isfinite(values)]
-    return len(known) > 0.7 * len(values) and len(known) > 2 and np.ptp(known) > 0 and not (np.diff(known) == 1).all()
+    return len(known) > 0.7 * len(values) and len(known) > 2 and np.ptp(known) > 0 and not _is_counter(known)
+
+
+def _is_counter(values: np.ndarray) -> bool:
+    """Such as a row's number, or the time in another unit."""
+    steps = np.diff(values)
+    return bool(steps.std() < 0.01 * abs(steps.mean()))
 
 
 def _moves(survey: Survey) -> bool:

@@ -27,7 +27,7 @@ class StreamSource:
         self._feed = self._feed or make_feed(*arguments)
 
     def read(self, position: int, count: int) -> Portion | None:
-        return self._feed and self._feed.read(position, count)
+        return self._feed.read(position, count) if self._feed else None
 
 
 class StreamLearner:
@@ -60,7 +60,7 @@ class RemoteFeed:
 def source_actor(make_feed: Callable[..., Feed], *arguments: Any) -> Iterator[RemoteFeed]:
     """On this node, where the files are."""
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    options = RESTARTS | {"num_cpus": 0, "scheduling_strategy": here}
+    options: dict[str, Any] = RESTARTS | {"num_cpus": 0, "scheduling_strategy": here}
     with _running(ray.remote(**options)(StreamSource)) as actor:
         yield RemoteFeed(actor, [make_feed, *arguments])
 

@@ -151,7 +151,7 @@ class Survey:
                 rising = (np.diff(self.clock) >= 0).mean() if len(self.clock) > 1 else 1
                 dated, telling = not pd.api.types.is_numeric_dtype(self.labels), self.table.named
                 if np.nanmax(self.clock, initial=-np.inf) > np.nanmin(self.clock, initial=np.inf) and (
-                    dated or telling or rising == 1
+                    dated or telling or (rising == 1 and len(np.unique(self.clock)) > len(self.clock) / 20)
                 ):
                     self.time = labels
                     return
@@ -187,15 +187,18 @@ class Survey:
             parts.append(found[0])
         texts = [label for label in labels if label not in self.numbers and label not in self.odd]
         samples = {label: self.table.frame[label].dropna()[:50].astype("string") for label in texts}
-        stamps = [label for label in texts if samples[label].str.contains(r"\d[-/.:年 ]\w").mean() > 0.5]
+        stamps = [label for label in texts if samples[label].str.contains(r"\d(?:[-/.:年]|,? )\w").mean() > 0.5]
         clocks = [
-            label for label in stamps if samples[label].str.fullmatch(r"\s*\d+[:]\d\d[\d:.,]*\s*([AP]M)?").mean() > 0.5
+            label
+            for label in stamps
+            if samples[label].str.fullmatch(r"\s*(\d+:\d\d[\d:.,]*\s*([AP]M)?|\d\d\.\d\d\.\d\d)").mean() > 0.5
         ]
         days = [
             label
             for label in stamps
             if not samples[label].str.contains(r":\d*[1-9]|[1-9]\d*:").any() and label not in clocks
         ]
+        clocks += [label for label in self.numbers if re.fullmatch(PART_NAMES[3], bare_name(label))]
         named = [label for label in labels if TIME_NAME.fullmatch(bare_name(label))]
         single = sorted(stamps, key=lambda label: label not in named) + [
             label for label in named if label in self.numbers

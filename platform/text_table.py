@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from seatune.errors import InputError
 from seatune.platform.encodings import find_encoding
-from seatune.platform.layout import BLANKS, MISSING, find_layout, split_line
+from seatune.platform.layout import BLANKS, MISSING, find_layout, glue_times, split_line
 
 BLOCK_BYTES, HEAD_BYTES, HEAD_LINES, LONGEST_LINE = 2**25, 2**20, 1000, 2**19
 NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN", "NaT"})
@@ -118,7 +118,7 @@ class TextTable:
         separator, width = self.layout.separator, self.layout.width
         lines = block.decode(errors="replace").replace("\r", "").split("\n")[:-1]
         if separator == BLANKS:
-            lines = [" ".join(line.split()) for line in lines]
+            lines = [" ".join((glue_times(line) if self.layout.glued else line).split()) for line in lines]
         kept, numbers, blank, summary = [], [], " \t" + separator, re.compile(rf'[ \t,;|"]*{SUMMARY}:?["{separator}]')
         ending = (
             max(

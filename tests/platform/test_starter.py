@@ -112,3 +112,22 @@ def test_inspect_and_convert_agree(tmp_path):
     assert next(inspect([tmp_path / "log.parquet"], ReadSpec()))["columns"] == facts["columns"]
     with pytest.raises(InputError, match="is an input"):
         convert([tmp_path / "log.parquet"], Path(tmp_path / "log.parquet"), ReadSpec(), True)
+
+
+HOURS = pd.date_range("2019-01-01", periods=400, freq="h")
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "time"),
+    [
+        ("Date;x", "%b %d, %Y %H:%M", "Date"),
+        ("day;hr;x", "%Y-%m-%d;%H", ["day", "hr"]),
+        ("#YY;MM;DD;hh;x\n#yr;mo;dy;hr;m/s", "%Y;%m;%d;%H", ["#YY", "MM", "DD", "hh"]),
+        ('"TOA5";"St";"CR1000"\n"TIMESTAMP";"x"\n"TS";"Deg C"\n"";"Avg"', "%Y-%m-%d %H:%M:%S", "TIMESTAMP"),
+    ],
+)
+def test_loggers_and_archives_newest_first(header, form, time, tmp_path):
+    lines = HOURS.strftime(form + ";") + oscillator(400).x.astype(str)
+    (tmp_path / "log.txt").write_text("\n".join([header, *lines[::-1]]))
+    section, facts = starter(tmp_path / "log.txt", tmp_path)
+    assert (section.time, section.targets, facts["step"]) == (time, ["x"], 3600)

@@ -63,6 +63,8 @@ def read(tmp_path, content, name="log.csv", wanted=("roll",), **options):
         CLEAN + "End of log\n",
         CLEAN + "4,1",
         CLEAN.replace("\n", ",\n").replace("note,", "note"),
+        "t roll\n" + "".join(f"2023-03-01 10:0{i} {value}\n" for i, value in enumerate(ROLL)),
+        '"t" "roll"\n' + "".join(f'"{i + 1}" {i} {value}\n' for i, value in enumerate(ROLL)),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "roll\n1,5\n-2,25\n0,125\n4\n",
     ],
@@ -145,6 +147,7 @@ MOMENTS = pd.date_range("2023-03-12 22:00", periods=6, freq="45min", tz="UTC")
         "%Y年%m月%d日 %H:%M",
         "%Y%m%d%H%M",
         "%d/%m/%Y;%H:%M",
+        "%d/%m/%Y;%H.%M.%S",
         "%Y;%m;%d;%H;%M",
     ],
 )
