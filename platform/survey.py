@@ -1,7 +1,6 @@
 """What a table holds, and what its columns seem to be: for `data inspect`, `data convert` and `init`."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,39 +10,22 @@ import pandas as pd
 
 from seatune.errors import InputError
 from seatune.platform.cells import Table
-from seatune.platform.dates import AmbiguousDates, times
-from seatune.platform.names import bare_name, plain_name, unit_of
+from seatune.platform.names import bare_name
 from seatune.platform.spec import ReadSpec
+from seatune.platform.time_columns import find_time
 
-TIME_NAME = re.compile(r"t|ts|zeit|时间|secs?|seconds?|elapsed|epoch|utc|day|hours?|year|.*(time|date|stamp).*|t_\w+")
-PART_NAMES = ("year|yyyy|yy|yr", "month|mm|mo|mon", "day|dd|dy", "hour|hh|hr", "minute|min|mm|mn", "second|sec|ss")
-TIME_UNITS = {
-    "ms": "ms|msec|millis\\w*",
-    "us": "us|μs|micros\\w*",
-    "ns": "ns",
-    "min": "min\\w*",
-    "h": "h|hr|hours?",
-    "d": "days?",
-}
-DANISH_TIME = ("timestamp", "type of mobile"), "%d/%m/%Y %H:%M:%S"
 MOST_SERIES_CANDIDATES = 30
 
 
 class Survey:
     def __init__(self, table: Table, spec: ReadSpec) -> None:
-        self.table, self.spec = table, spec
-        self.doubt: AmbiguousDates | None = None
-        """If so, its times are read with the day first, for the time being."""
-        if not spec.time_format and set(DANISH_TIME[0]) <= set(map(plain_name, table.frame)):
-            self.spec = spec.model_copy(update={"time_format": DANISH_TIME[1]})
+        self.table = table
         self.numbers: dict[str, np.ndarray] = {}
         self.odd: dict[str, str] = {}
-        """Why a column that is mostly numbers cannot be read as numbers."""
+        """Why a column that is mostly numbers, or times, cannot be read as such."""
         for label in table.frame:
             self._read_numbers(str(label))
-        self.time: list[str] = []
-        self.labels, self.clock = pd.Index([]), np.empty(0)
-        self._find_time()
+        self.time, self.labels, self.clock, self.spec, self.doubt = find_time(table, spec, self.numbers, self.odd)
 
     def named(self, pattern: str) -> str | None:
         return next((str(label) for label in self.table.frame if re.fullmatch(pattern, bare_name(label))), None)
@@ -143,69 +125,3 @@ class Survey:
             self.numbers[label] = self.table.numbers(label)
         except InputError as error:
             self.odd[label] = str(error)
-
-    def _find_time(self) -> None:
-        for labels in self._time_candidates():
-            with suppress(InputError):
-                self.labels, self.clock = self._times(labels)
-                rising = (np.diff(self.clock) >= 0).mean() if len(self.clock) > 1 else 1
-                dated, telling = not pd.api.types.is_numeric_dtype(self.labels), self.table.named
-                if np.nanmax(self.clock, initial=-np.inf) > np.nanmin(self.clock, initial=np.inf) and (
-                    dated or telling or (rising == 1 and len(np.unique(self.clock)) > len(self.clock) / 20)
-                ):
-                    self.time = labels
-                    return
-        self.doubt = None
-
-    def _times(self, labels: list[str]) -> tuple[pd.Index, np.ndarray]:
-        if len(labels) == 1 and labels[0] in self.numbers and not self.spec.time_unit:
-            said = unit_of(labels[0]) or re.split(r"[_ ]", bare_name(labels[0]))[-1]
-            unit = next((unit for unit, pattern in TIME_UNITS.items() if re.fullmatch(pattern, said)), None)
-            if "date" in bare_name(labels[0]) and 20_000 < np.nanmedian(self.numbers[labels[0]]) < 80_000:
-                unit = unit or "d"  # a spreadsheet's days since 1900
-            found = times(self.table, labels, timed := self.spec.model_copy(update={"time_unit": unit}))
-            self.spec = timed
-            return found
-        try:
-            self.doubt = None
-            return times(self.table, labels, self.spec)
-        except AmbiguousDates as doubt:
-            self.doubt = doubt
-            return times(
-                replace(self.table, lenient=True),
-                labels,
-                self.spec.model_copy(update={"time_format": doubt.formats[0]}),
-            )
-
-    def _time_candidates(self) -> list[list[str]]:
-        labels = list(map(str, self.table.frame))
-        parts: list[str] = []
-        for pattern in PART_NAMES:
-            found = [name for name in self.numbers if re.fullmatch(pattern, bare_name(name)) and name not in parts]
-            if not found:
-                break
-            parts.append(found[0])
-        texts = [label for label in labels if label not in self.numbers and label not in self.odd]
-        samples = {label: self.table.frame[label].dropna()[:50].astype("string") for label in texts}
-        stamps = [label for label in texts if samples[label].str.contains(r"\d(?:[-/.:年]|,? )\w").mean() > 0.5]
-        clocks = [
-            label
-            for label in stamps
-            if samples[label].str.fullmatch(r"\s*(\d+:\d\d[\d:.,]*\s*([AP]M)?|\d\d\.\d\d\.\d\d)").mean() > 0.5
-        ]
-        days = [
-            label
-            for label in stamps
-            if not samples[label].str.contains(r":\d*[1-9]|[1-9]\d*:").any() and label not in clocks
-        ]
-        clocks += [label for label in self.numbers if re.fullmatch(PART_NAMES[3], bare_name(label))]
-        named = [label for label in labels if TIME_NAME.fullmatch(bare_name(label))]
-        single = sorted(stamps, key=lambda label: label not in named) + [
-            label for label in named if label in self.numbers
-        ]
-        single += labels[:1] * (not self.table.named)
-        return (
-            [[*days[:1], *clocks[:1]]] * bool(days and clocks)
-            + [parts] * (len(parts) > 1 and not stamps)
-            + [[label] for label in single]
-        )

@@ -119,8 +119,8 @@ class _Reading:
         yield from text.blocks(
             places, texts, table.decimal, table.lenient, lambda n: check_unpacked(n, size, source.name)
         )
-        for kind, count in text.passed_over.items():
-            first = f"{table.unit} {text.first_passed[kind]}"
+        for kind, (count, number) in text.sieve.passed_over.items():
+            first = f"{table.unit} {number}"
             self._notes.append(f"{source.name}: passed over {count:,} {kind} lines, the first being {first}")
 
     def _sheet(self, known: Sequence[str]) -> TextTable:

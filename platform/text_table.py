@@ -1,9 +1,7 @@
 """Reads a text table a block at a time, so that rows can be left out before they are all in memory."""
 
-import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
@@ -14,11 +12,11 @@ import pyarrow.csv
 
 from seatune.errors import InputError
 from seatune.platform.encodings import find_encoding
-from seatune.platform.layout import BLANKS, MISSING, find_layout, glue_times, split_line
+from seatune.platform.layout import BLANKS, MISSING, find_layout
+from seatune.platform.sieve import Sieve
 
 BLOCK_BYTES, HEAD_BYTES, HEAD_LINES, LONGEST_LINE = 2**25, 2**20, 1000, 2**19
 NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN", "NaT"})
-SUMMARY = r"(?i:(grand |sub)?totals?|summe?|mean|average|avg|std|min|max|count|合计|总计|平均值?)"
 
 
 class TextTable:
@@ -26,7 +24,6 @@ class TextTable:
         self, name: str, open_bytes: Callable[[], pa.NativeFile], wanted: Sequence[str], encoding: str | None
     ) -> None:
         self._name, self._open = name, open_bytes
-        self.passed_over, self.first_passed = Counter[str](), dict[str, int]()
         with open_bytes() as stream:
             head = stream.read(HEAD_BYTES)
         self._encoding = encoding or find_encoding(head, name)
@@ -37,7 +34,7 @@ class TextTable:
         layout = find_layout(lines, wanted)
         if layout is None:
             raise InputError(f"{name} holds no table of numbers")
-        self.layout, self._above = layout, {line.strip() for line in lines[: layout.first_line]}
+        self.layout, self.sieve = layout, Sieve(name, layout, lines)
 
     def blocks(
         self,
@@ -114,66 +111,7 @@ class TextTable:
     def _parse_tidied(
         self, block: bytes, convert: pyarrow.csv.ConvertOptions, start: int, last: bool, lenient: bool
     ) -> tuple[pa.Table, np.ndarray]:
-        """Line by line: passes over those that are no data, and names one that is broken."""
-        separator, width = self.layout.separator, self.layout.width
-        lines = block.decode(errors="replace").replace("\r", "").split("\n")[:-1]
-        if separator == BLANKS:
-            lines = [" ".join((glue_times(line) if self.layout.glued else line).split()) for line in lines]
-        kept, numbers, blank, summary = [], [], " \t" + separator, re.compile(rf'[ \t,;|"]*{SUMMARY}:?["{separator}]')
-        ending = (
-            max(
-                (i for i, line in enumerate(lines) if line.count(separator) >= width - 1 and not summary.match(line)),
-                default=-1,
-            )
-            if last
-            else len(lines)
-        )
-        rest = enumerate(lines)
-        for i, line in rest:
-            count = line.count(separator) + 1
-            if '"' in line:
-                line, count = (
-                    (line, len(split_line(line, separator)) * (1 - line.count('"') % 2))
-                    if lenient
-                    else self._quoted(line, rest, start + i)
-                )
-            if not line.strip(blank):
-                kind = "empty"
-            elif line.startswith("#") and not line.casefold().startswith(MISSING[-6:]):
-                kind = "comment"
-            elif line.strip() in self._above or (separator == BLANKS and line.split() == self.layout.header):
-                kind = "repeated header"
-            elif i > ending and (summary.match(line) or (count < width and not lenient)):
-                kind = "closing"
-            else:
-                if count > width and not "".join(split_line(line, separator)[width:]):
-                    line, count = (
-                        line.rstrip(blank) + separator * (width - 1 - line.rstrip(blank).count(separator)),
-                        width,
-                    )
-                if count != width and not lenient:
-                    raise InputError(
-                        f"{self._name}, line {start + i}: {count} values where the table has {width} columns; "
-                        "mend or remove the line"
-                    )
-                kept.append(line if count == width else '""' + separator * (width - 1))
-                numbers.append(start + i)
-                continue
-            if kind != "empty" or (i < ending and width == 1):
-                self.passed_over[kind] += 1
-                self.first_passed.setdefault(kind, start + i)
+        kept = dict(self.sieve.rows(block.decode(errors="replace"), start, last, lenient))
         if not kept:
             return pa.table({name: pa.array([], pa.float64()) for name in convert.include_columns}), np.empty(0)
-        return self._parse("\n".join([*kept, ""]).encode(), convert), np.array(numbers)
-
-    def _quoted(self, line: str, rest: Iterator[tuple[int, str]], number: int) -> tuple[str, int]:
-        """A record with quotes, which may go on over the next lines, and its count of values."""
-        separator = self.layout.separator
-
-        def lines() -> Iterator[str]:
-            yield line + "\n"
-            yield from (following + "\n" for _, following in islice(rest, 1000))
-            raise InputError(f"{self._name}, line {number}: a quotation mark is never closed; mend the line")
-
-        cells = next(csv.reader(lines(), delimiter=separator, skipinitialspace=True))
-        return separator.join('"' + cell.replace('"', '""') + '"' if cell else "" for cell in cells), len(cells)
+        return self._parse("\n".join([*kept.values(), ""]).encode(), convert), np.array(list(kept))

@@ -131,3 +131,13 @@ def test_loggers_and_archives_newest_first(header, form, time, tmp_path):
     (tmp_path / "log.txt").write_text("\n".join([header, *lines[::-1]]))
     section, facts = starter(tmp_path / "log.txt", tmp_path)
     assert (section.time, section.targets, facts["step"]) == (time, ["x"], 3600)
+
+
+def test_a_measurement_is_not_taken_for_the_time_and_a_broken_time_is_named(tmp_path):
+    frame = oscillator().drop(columns="t").rename(columns={"x": "T", "wind": "travel_time"})
+    frame.assign(date=[*pd.date_range("2020", periods=599).astype(str), "soon"]).to_csv(
+        tmp_path / "log.csv", index=False
+    )
+    section, problems = starter(tmp_path / "log.csv", tmp_path)
+    assert (section.time, section.targets) == (None, ["T", "heading", "push", "travel_time"])
+    assert "line 601: 'date' holds 'soon'" in problems[0]

@@ -65,6 +65,7 @@ def read(tmp_path, content, name="log.csv", wanted=("roll",), **options):
         CLEAN.replace("\n", ",\n").replace("note,", "note"),
         "t roll\n" + "".join(f"2023-03-01 10:0{i} {value}\n" for i, value in enumerate(ROLL)),
         '"t" "roll"\n' + "".join(f'"{i + 1}" {i} {value}\n' for i, value in enumerate(ROLL)),
+        "note,roll\n" + "".join(f"{note},{value}\n" for note, value in zip(["a", "#2", "c", "d"], ROLL, strict=True)),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "roll\n1,5\n-2,25\n0,125\n4\n",
     ],
