@@ -34,5 +34,8 @@ bench: setup .venv/mealpy/.installed
 	$(BIN)/python -m benchmarks.swarm_cost .venv/mealpy/bin/python
 	$(BIN)/python -m benchmarks.training_step
 	$(BIN)/python -m benchmarks.mlssvr_fit
+	$(BIN)/python -m benchmarks.large_fits
+	$(BIN)/python -m benchmarks.online_speed
+	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.dispatch
 	$(BIN)/python -m benchmarks.equal_accuracy

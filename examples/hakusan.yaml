@@ -1,5 +1,5 @@
 # The RBF paper's forecast of roll, 1 to 7 s ahead at once, with BP as its rival and the history length searched.
-# `--set model.base=none --set model.denoise=db4` is the paper's recipe: the plain networks, on denoised inputs.
+# The paper has the plain networks on denoised inputs: --set model.base=none --set model.denoise=db4
 description: Roll of a ship in the Pacific, measured by K. Ohtsu, Tokyo University of Marine Science and Technology.
 data:
   files: ${SEATUNE_DATA}/waves/HAKUSAN.txt.gz
