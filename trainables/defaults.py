@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from seatune.trainables.dataset import Dataset
 from seatune.trainables.model import Model
+from seatune.trainables.network import Network
 
 Metric = Literal["validation", "train_validation", "free_run"]
 STEPS_PER_ROLLOUT = 120
@@ -25,7 +26,8 @@ def usual_settings(model: type[Model], data: Dataset, metric: Metric, rollout: i
     settings: dict[str, Any] = {"window": data.window, "stride": usual_stride(metric, rollout)}
     if metric == "free_run":
         # A linear base drifts, and a model that reads changes learns to continue them instead of what causes them.
-        settings |= {"base": "last", "changes": False, "exposure": 450_000, "batch_size": 256}
+        base = "kernel" if issubclass(model, Network) else "last"
+        settings |= {"base": base, "changes": False, "batch_size": 256}
     elif data.task.position:
         # A few sudden manoeuvres make most of the squared error, and least squares learns little else.
         settings |= {"base": "last", "loss": "distance", "exposure": 1_000_000, "batch_size": 256}

@@ -16,6 +16,7 @@ from seatune.errors import InputError
 from seatune.trainables.catalog import find_model
 from seatune.trainables.dataset import Task
 from seatune.trainables.features import Features, UnevenFeatures, join, pick
+from seatune.trainables.kernel_base import KernelBase
 from seatune.trainables.linear import Autoregression
 from seatune.trainables.model import Model, Settings, Shape
 from seatune.trainables.own_module import OwnModule
@@ -50,7 +51,9 @@ class Forecaster(nn.Module):
         self.linear = Autoregression(self.features, outputs)
         self._read = None if settings.changes and settings.base != "none" else self.features.without_changes
         self._channels = len(self._read) if self._read else self.features.channels
-        self.denoiser = None
+        self.kernel = self.denoiser = None
+        if settings.base == "kernel":
+            self.kernel = KernelBase(self.features.steps, self._channels, outputs[0] * outputs[1])
         if settings.denoise:
             from seatune.trainables.denoising import Denoiser
 
@@ -80,8 +83,11 @@ class Forecaster(nn.Module):
         if self.denoiser:
             self.denoiser.fit(torch.cat([self._scaled(self.features(*batch[:2]))[0] for batch in batches], dim=1))
         self.output_offset, self.output_scale = torch.zeros_like(self.trusted), torch.ones_like(self.trusted)
-        missed = (self.example(batch)[1].unflatten(1, self.trusted.shape) for batch in batches)
+        missed = (self._example(batch)[1].unflatten(1, self.trusted.shape) for batch in batches)
         self.output_offset, self.output_scale = fit_scaling(missed, scaling if self.settings.base == "none" else "rms")
+        if self.kernel:
+            inputs, outputs = zip(*map(self._example, batches), strict=True)
+            self.kernel.learn(torch.cat(inputs, dim=1), torch.cat(outputs))
         truth = torch.cat([batch.truth.flatten(0, 1) for batch in batches])
         steps = torch.cat([self.features.change(*batch).flatten(0, 1) for batch in batches]).abs().amax(0)
         self.reach = torch.where(self.features.periods[: len(steps)] > 0, steps, truth.amax(0) - truth.amin(0))
@@ -100,9 +106,10 @@ class Forecaster(nn.Module):
     def correction(self, channels: Tensor) -> Tensor:
         """What the model adds to its base, in original units."""
         inputs, amplitude = self._inputs(channels)
-        return amplitude * (
-            self.output_offset + self.output_scale * self.model(inputs).unflatten(1, self.trusted.shape)
-        )
+        scaled = self.model(inputs)
+        if self.kernel:
+            scaled = self.kernel(inputs) + self.kernel.left * scaled
+        return amplitude * (self.output_offset + self.output_scale * scaled.unflatten(1, self.trusted.shape))
 
     @torch.no_grad()
     def predict(self, samples: Samples, predictor: str = "model") -> tuple[Tensor, Tensor]:
@@ -113,6 +120,10 @@ class Forecaster(nn.Module):
 
     def example(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """What the model reads and what it should answer, both scaled."""
+        inputs, outputs = self._example(batch)
+        return inputs, (outputs - self.kernel(inputs)) / self.kernel.left if self.kernel else outputs
+
+    def _example(self, batch: Batch) -> tuple[Tensor, Tensor]:
         channels = self.features(batch.past, batch.plan)
         missed = self.features.change(*batch) - self.base(batch.past, batch.plan, channels, self.settings.base)
         inputs, amplitude = self._inputs(channels)
@@ -135,7 +146,7 @@ class Forecaster(nn.Module):
         return self.denoiser(scaled) if self.denoiser else scaled, amplitude
 
     def base(self, past: Tensor, plan: Tensor, channels: Tensor, base: str) -> Tensor:
-        if base == "last":
+        if base in ("last", "kernel"):
             return torch.zeros_like(self.features.last(past))
         return self.linear(channels) if base == "linear" else self.features.change_to_zero(past, plan)
 

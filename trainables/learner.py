@@ -9,6 +9,7 @@ from torch import Tensor
 
 from seatune.trainables.forecaster import Forecaster
 from seatune.trainables.losses import mean_ratio
+from seatune.trainables.model import Held
 from seatune.trainables.network import Network
 from seatune.trainables.replay import ReplaySettings, taken
 from seatune.trainables.samples import Batch
@@ -51,17 +52,6 @@ class Outcome(NamedTuple):
     facts: dict[str, Any]
 
 
-class _Held(NamedTuple):
-    inputs: Tensor
-    outputs: Tensor
-
-    def __len__(self) -> int:
-        return len(self.outputs)
-
-    def __getitem__(self, index: Tensor | slice) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        return self.inputs[:, index], self.outputs[index]
-
-
 class Learner:
     def __init__(self, forecaster: Forecaster, settings: StageSettings, seed: int) -> None:
         """It trains `forecaster` in place, so that must be a copy of the one in use."""
@@ -90,7 +80,7 @@ class Learner:
             return now + 3 * longest_wait > began + self._settings.time_limit
 
         weights, epochs = None, 0
-        for _ in model.carry_on(_Held(*(part.float() for part in forecaster.example(train))), out_of_time):
+        for _ in model.carry_on(Held(*(part.float() for part in forecaster.example(train))), out_of_time):
             epochs += 1
             if (model.keeps_best_epoch or epochs == model.epochs or out_of_time()) and (
                 loss := self._loss(validation)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import torch
@@ -19,7 +20,7 @@ class Settings(BaseModel):
 
     window: PositiveInt | None = None
     stride: PositiveInt = 1
-    base: Literal["none", "last", "linear"] = "linear"
+    base: Literal["none", "last", "linear", "kernel"] = "linear"
     changes: bool = True
     """Whether a model with a base reads each column's change beside its level."""
     guard: bool = True
@@ -63,6 +64,21 @@ class Examples(Protocol):
 
     def __getitem__(self, index: Tensor | slice) -> tuple[Tensor, Tensor]:
         """Inputs (window, batch, channels) and outputs (batch, outputs)."""
+
+
+@dataclass
+class Held:
+    """Examples that are all in memory."""
+
+    inputs: Tensor
+    outputs: Tensor
+
+    def __len__(self) -> int:
+        return len(self.outputs)
+
+    def __getitem__(self, index: Tensor | slice) -> tuple[Tensor, Tensor]:
+        inputs = self.inputs[:, index] if isinstance(index, slice) else self.inputs.index_select(1, index)
+        return inputs, self.outputs[index]
 
 
 class Model(nn.Module, ABC):

@@ -70,10 +70,14 @@ class LSSVR(KernelModel):
             self._fit_exact(self.kernel(self.centres), y.double())
         else:  # Nyström: the same objective, over the functions that some of the samples span
             self.centres = flat(examples[torch.randperm(len(examples))[: len(self.centres)]][0]).double()
-            spectrum, basis = torch.linalg.eigh(self.kernel(self.centres))
-            kept = spectrum > 1e-12 * spectrum[-1]
-            self._fit_low_rank(examples, basis[:, kept] * spectrum[kept].rsqrt())
+            self._fit_low_rank(examples, self.whitening())
         yield
+
+    def whitening(self) -> Tensor:
+        """Mixtures of the bumps that each have a norm of 1, as the objective measures it."""
+        spectrum, basis = torch.linalg.eigh(self.kernel(self.centres))
+        kept = spectrum > 1e-12 * spectrum[-1]
+        return basis[:, kept] * spectrum[kept].rsqrt()
 
     def _fit_exact(self, kernel: Tensor, y: Tensor) -> None:
         for _ in self.rounds():

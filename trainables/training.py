@@ -17,7 +17,7 @@ from seatune.trainables.defaults import Metric, usual_rollout, usual_settings
 from seatune.trainables.forecaster import Forecaster
 from seatune.trainables.free_run import MOST_RUNS, Runs
 from seatune.trainables.losses import ForecastLoss, FreeRunLoss
-from seatune.trainables.model import Examples, Settings
+from seatune.trainables.model import Examples, Held, Settings
 from seatune.trainables.samples import Cut, Samples, as_tensor
 
 PREPARED_BY = {"window", "stride", "base", "changes", "scaling", "denoise", "denoise_strength"}
@@ -31,16 +31,13 @@ class ScaledExamples:
         self.forecaster, self.samples, self._held = forecaster, samples, None
         if len(samples) * forecaster.features.steps * forecaster.features.channels <= HELD_VALUES:
             inputs, outputs = zip(*map(forecaster.example, samples.chunks()), strict=True)
-            self._held = torch.cat(inputs, dim=1).to(dtype), torch.cat(outputs).to(dtype)
+            self._held = Held(torch.cat(inputs, dim=1).to(dtype), torch.cat(outputs).to(dtype))
 
     def __len__(self) -> int:
         return len(self.samples)
 
     def __getitem__(self, index: Tensor | slice) -> tuple[Tensor, Tensor]:
-        if self._held is None:
-            return self.forecaster.example(self.samples[index])
-        inputs, outputs = self._held
-        return inputs[:, index] if isinstance(index, slice) else inputs.index_select(1, index), outputs[index]
+        return self._held[index] if self._held else self.forecaster.example(self.samples[index])
 
 
 @dataclass

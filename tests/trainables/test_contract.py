@@ -28,7 +28,7 @@ def data():
 
 
 @pytest.mark.parametrize(
-    ("name", "base"), [*product(MODELS, ["last"]), *product(["tcn", "mlssvr"], ["none", "linear"])]
+    ("name", "base"), [*product(MODELS, ["last"]), *product(["tcn", "mlssvr"], ["none", "linear", "kernel"])]
 )
 def test_it_learns_and_its_loss_is_that_of_the_saved_model(name, base, data, tmp_path):
     losses, forecaster = trained(name, data, base=base, guard=False)
@@ -127,7 +127,7 @@ def test_persistence_and_wrapped_errors_by_hand():
     )
 
 
-@pytest.mark.parametrize("base", ["none", "linear"])
+@pytest.mark.parametrize("base", ["none", "linear", "kernel"])
 def test_a_model_does_not_care_which_way_north_is(base):
     frame = oscillator()
     sets = [load_data(data_section(frame.assign(heading=(frame.heading + turn) % 360))) for turn in (0, 123)]

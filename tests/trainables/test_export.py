@@ -11,7 +11,7 @@ from tests.models import trained
 CASES = [
     ("bitca", data_section(horizon=[1, 7]), {"stride": 2, "window": 3}),
     ("bitcn", data_section(controls=[]), {"base": "none"}),
-    ("tcn_am", data_section(angles={}), {"base": "last"}),
+    ("tcn_am", data_section(angles={}), {"base": "kernel"}),
     ("tcn", data_section(window=20), {"denoise": "db2"}),
     ("lstm", data_section(spacing="uneven"), {"layers": 2}),
     ("transformer", data_section(), {"layers": 2}),

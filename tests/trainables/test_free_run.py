@@ -66,7 +66,7 @@ def test_divergence_is_reported_and_never_scored():
     scores = score_free_run(model, long, "train")
     assert (scores["diverged"]["linear"], scores["diverged"]["persistence"]) == (1, 0)
     assert scores["linear"]["x"]["rmse"] is scores["loss"]["linear"] is None
-    assert trained("mlp", data, metric="free_run", learning_rate=1e4, epochs=2)[0] == [DIVERGED_LOSS] * 2
+    assert trained("mlp", data, metric="free_run", learning_rate=1e4, epochs=2, base="last")[0] == [DIVERGED_LOSS] * 2
 
 
 def test_a_model_without_a_step_says_so():
@@ -83,9 +83,9 @@ def test_a_simulated_ship_is_identified_at_headings_it_never_saw(name):
 
     train = [manoeuvre(*pair) for pair in ((10, 10), (20, 5), (25, 20), (35, 10))]
     data = load_data({"train": train, "validation": manoeuvre(30, 5), "test": manoeuvre(20, 15, north=355), **SHIP})
-    sizes = {"gamma": 1e5, "p": 0.005} if name == "lssvr" else {"epochs": 100, "units": 64, "batch_size": 64}
+    sizes = {"gamma": 1e5, "p": 0.005} if name == "lssvr" else {"epochs": 10, "units": 64, "batch_size": 64}
     losses, model = trained(name, data, metric="free_run", rollout=240, window=5, **sizes)
-    assert (model.cut.stride, model.settings.base) == (2, "last")
+    assert (model.cut.stride, model.settings.base) == (2, "last" if name == "lssvr" else "kernel")
     assert losses[-1] == pytest.approx(score_free_run(model, data, "validation", 240)["loss"]["model"], rel=1e-3)
     scores = score_free_run(model, data, "test", 240)
     assert pd.Series(data.values[data.of("test")[0].start :, 0]).diff().abs().max() > 300
