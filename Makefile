@@ -16,7 +16,7 @@ demo: setup
 	$(BIN)/seatune search examples/demo.yaml
 
 test: setup
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -39,18 +39,13 @@ class StreamLoop:
         self._changed, self._failures = False, 0
 
     def state(self) -> bytes:
-        parts = {"loop": self, "intake": self._intake, "records": self.records}
-        parts |= {"whole": self.records.whole, "of_stage": self.records.of_stage}
+        state = {name: saved(part) for name, part in self._parts().items()}
         lessons = [[lesson.stage, *lesson.samples] for lesson in self._lessons]
-        return to_bytes(
-            {name: saved(part) for name, part in parts.items()}
-            | {"online": online_state(self.online), "lessons": lessons}
-        )
+        return to_bytes(state | {"online": online_state(self.online), "lessons": lessons})
 
     def restore(self) -> None:
         state = read_state(self._folder.path / STATE_FILE)
-        parts = {"loop": self, "intake": self._intake, "records": self.records}
-        for name, part in (parts | {"whole": self.records.whole, "of_stage": self.records.of_stage}).items():
+        for name, part in self._parts().items():
             restore(part, state[name])
         restore_online(self.online, state["online"])
         self._lessons = [Lesson(stage, Batch(*samples), {}, False) for stage, *samples in state["lessons"]]
@@ -94,6 +89,10 @@ class StreamLoop:
                 file.write(self.online.forecaster.to_bytes())
         progress = {"samples": self._intake.counts, "stages": self.stages, **self.records.facts(latest)}
         write_json(self._folder.path / PROGRESS, progress | {"finished": finished and not self.interrupted})
+
+    def _parts(self) -> dict[str, Any]:
+        tallies = {"whole": self.records.whole, "of_stage": self.records.of_stage}
+        return {"loop": self, "intake": self._intake, "records": self.records, **tallies}
 
     def _forecast(self, rows: Rows) -> None:
         while len(rows.times):

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import seatune
@@ -37,7 +38,10 @@ def test_a_model_scores_the_same(name, expected):
 
 def test_a_stream_goes_on(stored, cluster):
     before = seatune.load(stored / "stream").forecasts
+    with (stored / "stream" / "forecasts.csv").open("a") as output:
+        output.write("20.0,20.25,1,roll,0.1,2\n20.25,2")  # as a crash after the checkpoint leaves it
     after = seatune.resume(stored / "stream", progress=False)
+    assert pd.read_csv(after.path / "forecasts.csv").origin.equals(after.forecasts.origin)
     assert (len(before), len(after.forecasts), after.summary()["stages"]["trained"]) == (76, 157, 4)
     assert after.forecasts[:76].equals(before)
 
