@@ -32,6 +32,16 @@ def ranking_rows(summary: Mapping[str, Any]) -> list[list[Any]]:
         counts = [sum(member["trials"].values()), round(member["seconds"])]
         rows.append([member["model"], best and rank, best and best["loss"], *counts, *errors])
     if winner and (validation := by_metric(summary, "validation")):
+        comparable = not summary["folds"] and summary["metric"] != "train_validation"
         for name in filter(winner.__contains__, BASELINES):
-            rows.append([name, None, validation["loss"][name], None, None, *headline(winner[name]).values()])
+            rows.append(
+                [
+                    name,
+                    None,
+                    validation["loss"][name] if comparable else None,
+                    None,
+                    None,
+                    *headline(winner[name]).values(),
+                ]
+            )
     return rows

@@ -24,7 +24,7 @@ def render_summary(summary: Mapping[str, Any]) -> str:
     split = "test" if summary.get("test") else "validation"
     if summary.get("models"):
         kind = " in the free run" * (summary["metric"] == "free_run")
-        lines += ["", f"Models by loss, with their {split} RMSE{kind}", *table(ranking_rows(summary))]
+        lines += ["", f"Models by loss, with their {split} errors{kind}", *table(ranking_rows(summary))]
     if best:
         which = f"{best['model']}, " if "model" in best else ""
         lines += ["", f"Best: {which}trial {best['trial']}, loss {number(best['loss'])}, {duration(best['seconds'])}"]

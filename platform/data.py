@@ -81,8 +81,8 @@ def read_dataset(spec: DataSpec, folder: Path) -> tuple[Dataset, dict[str, Any]]
 
     task = task_of(spec, sampling)
     data, _ = assemble(task, parts, sampling, spec.window)
-    lows = [data.values[series.start : series.stop].min(axis=0) for series in data.of("train")]
-    signed = {name for low in lows for name, value in zip(task.columns, low, strict=False) if value < 0}
+    angles = {name: data.values[:, task.columns.index(name)] for name in task.periods}
+    signed = {name for name, rows in angles.items() if any(rows[s.start : s.stop].min() < 0 for s in data.of("train"))}
     return data, {
         "rows": sum(source["rows"] for source in reader.sources),
         "step": sampling.step,
@@ -225,5 +225,8 @@ def _refuse_constant_targets(data: Dataset, split: str) -> None:
     ahead, together = data.rows_ahead(origins), len(data.task.position)
     for column, name in enumerate(data.task.targets):
         values = data.values[:, :together] if column < together else data.values[:, column]
-        if any((values[rows] == values[origins]).all() for rows in ahead.T):
+        glance, whole = slice(100), slice(None)
+        if any(
+            all((values[rows[part]] == values[origins[part]]).all() for part in (glance, whole)) for rows in ahead.T
+        ):
             raise InputError(f"the target {name!r} never changes in the {split} data; remove it from data.targets")

@@ -15,6 +15,9 @@ from seatune.platform.cells import Table
 from seatune.platform.dates import seconds, times
 from seatune.platform.spec import DataSpec
 
+STACKED_ROWS = 2**13
+"""At a time, so that they stay in the processor's cache."""
+
 
 @dataclass
 class Recording:
@@ -52,7 +55,11 @@ def values_of(table: Table, spec: DataSpec) -> NDArray[np.float64]:
             return table.numbers(label)
         return np.sqrt(sum(table.numbers(part) ** 2 for part in spec.derive[label].magnitude))
 
-    return np.stack([column(label) for label in spec.used], axis=1)
+    columns, values = [column(label) for label in spec.used], np.empty((len(table.frame), len(spec.used)))
+    for start in range(0, len(values), STACKED_ROWS):
+        rows = slice(start, start + STACKED_ROWS)
+        np.stack([cells[rows] for cells in columns], axis=1, out=values[rows])
+    return values
 
 
 def recordings_of(table: Table, spec: DataSpec, notes: list[str], needed: Sequence[str]) -> list[Recording]:
@@ -73,12 +80,15 @@ def recordings_of(table: Table, spec: DataSpec, notes: list[str], needed: Sequen
         labels, clock = pd.RangeIndex(len(frame)), np.arange(len(frame), dtype=float) * step
     codes, keys = pd.factorize(_keys(table, spec.series)) if spec.series else (np.zeros(len(frame), np.int8), None)
     placed, known = np.isfinite(clock) & (codes >= 0), np.isfinite(values)
-    if not (known.all(axis=1) & placed).any():
+    full = np.ones(len(known), bool) if known.all() else known.all(axis=1)
+    if not (full & placed).any():
         empty = [label for label, cells in zip(spec.used, known.T, strict=True) if not cells.any()]
         raise InputError(f"{name} has no row with all of its values" + (f"; {empty[0]!r} is empty" if empty else ""))
-    complete = known[:, [spec.used.index(label) for label in needed]].all(axis=1) & placed
-    note("left out {} rows with a missing value", np.flatnonzero(~complete & (placed | known.any(axis=1))))
-    note("{} rows lack a value, so no forecast reads them", np.flatnonzero(complete & ~known.all(axis=1)))
+    complete = placed.copy()
+    complete[~full] &= known[~full][:, [spec.used.index(label) for label in needed]].all(axis=1)
+    lacking = np.flatnonzero(~complete)
+    note("left out {} rows with a missing value", lacking[placed[lacking] | known[lacking].any(axis=1)])
+    note("{} rows lack a value, so no forecast reads them", np.flatnonzero(complete & ~full))
 
     rows = np.flatnonzero(complete if spec.position else placed)
     rows = rows[np.argsort(codes[rows], kind="stable")] if spec.series else rows

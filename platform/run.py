@@ -148,6 +148,7 @@ class Run(OpenedRun):
             "algorithm": Path(self.spec["search"]["algorithm"]).name,
             "subject": Path(self.spec["model"]["name"] if self.spec["model"] else self.spec["objective"]).name,
             "metric": self.spec["search"]["metric"],
+            "folds": self.spec["search"]["folds"],
             "budget": history.budget,
             "trials": dict(history.counts),
             "failures": history.failures(),

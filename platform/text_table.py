@@ -15,7 +15,7 @@ from seatune.platform.encodings import find_encoding
 from seatune.platform.layout import BLANKS, MISSING, find_layout
 from seatune.platform.sieve import Sieve
 
-BLOCK_BYTES, HEAD_BYTES, HEAD_LINES, LONGEST_LINE = 2**25, 2**20, 1000, 2**19
+BLOCK_BYTES, HEAD_BYTES, HEAD_LINES, LONGEST_LINE = 2**23, 2**20, 1000, 2**19
 NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN", "NaT"})
 
 
