@@ -180,5 +180,5 @@ def test_the_demo_says_that_it_is_simulated(project):
     assert command("data", "simulate", "--out", "data/simulated", "--seconds", 30).returncode == 0
     assert "--force" in command("data", "simulate", "--out", "data/simulated").stderr
     result = command("search", "demo.yaml", "--set", "search.trials=2", "--set", "model.epochs=2")
-    assert result.stdout.startswith("Demo on SIMULATED")
+    assert "Demo on SIMULATED" in "".join(result.stdout.splitlines()[:2])  # a baseline's win comes first
     assert f"Results:     {project / 'runs' / 'demo-1'}" in result.stdout

@@ -57,7 +57,7 @@ def test_the_summary_and_the_tables(comparison):
     assert [row["mean"] for row in summary["results"]] == pytest.approx(means)
     assert pd.read_csv(comparison.path / "tables" / "results.csv")["mean"].tolist() == pytest.approx(means)
     assert "Friedman's test" in command("show", comparison.path).stdout
-    assert "not of `seatune search`" in command("predict", comparison.path, "a.csv").stderr
+    assert "not of a search" in command("predict", comparison.path, "a.csv").stderr
 
 
 def test_a_label_stays_text_everywhere(comparison):
