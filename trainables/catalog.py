@@ -52,6 +52,9 @@ def passed_or_named(name: Any) -> Any:
 def check_settings(model: type[Model], settings: Mapping[str, Any]) -> None:
     if unknown := settings.keys() - (names := setting_names(model)):
         raise InputError(f"model: unknown key {min(unknown)!r}; {nearest(min(unknown), names)}")
+    # A user's module may have arguments without a default, which only a trial supplies.
+    if all(name in settings for name, field in model.Settings.model_fields.items() if field.is_required()):
+        model.Settings.model_validate(settings)
 
 
 def setting_names(model: type[Model]) -> set[str]:

@@ -196,3 +196,8 @@ def test_folds_hold_each_row_out_once_and_leave_the_test_rows_alone(data):
 
     assert sorted(row for fold in data.folds(4) for row in rows(fold, "validation")) == list(range(510))
     assert all(sorted(rows(fold, "train") + rows(fold, "validation")) == list(range(510)) for fold in data.folds(4))
+
+
+def test_a_bad_fixed_value_is_refused_before_any_trial(data):
+    with pytest.raises(ValueError, match="epochs"):
+        trainable("tcn", data, epochs=0)
