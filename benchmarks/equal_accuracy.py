@@ -9,7 +9,8 @@ import torch
 
 from benchmarks.common import EXAMPLES, heading, row
 from seatune.platform.data import read_dataset
-from seatune.platform.spec import Spec, read_spec
+from seatune.platform.spec import Spec
+from seatune.platform.spec_files import read_spec
 from seatune.trainables import Trainer
 from tests import textbook
 

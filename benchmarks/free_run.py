@@ -13,7 +13,7 @@ from pathlib import Path
 
 import seatune
 from benchmarks.common import EXAMPLES, heading, row
-from seatune.platform.spec import parse_yaml
+from seatune.platform.spec_files import parse_yaml
 
 COLUMNS = ("Seconds", "Loss", "Heading, 60 s", "Heading", "Yaw rate", "Speed", "10/10 yaw rate")
 

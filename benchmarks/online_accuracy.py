@@ -17,7 +17,7 @@ import seatune
 from benchmarks.common import EXAMPLES, heading, row
 from seatune.clusters.session import ray_session
 from seatune.platform.seakeeping import STEP, sea
-from seatune.platform.spec import parse_yaml
+from seatune.platform.spec_files import parse_yaml
 from tests.streams import lockstep, setup
 
 SEEDS, MOTIONS, HORIZONS, STAGES, SEGMENT = range(3), ("roll", "pitch", "heave"), [5, 10, 15], 8, 600

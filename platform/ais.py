@@ -9,6 +9,7 @@ from seatune.errors import InputError
 from seatune.platform.cells import Table
 from seatune.platform.names import bare_name
 from seatune.platform.spec import DataSpec
+from seatune.trainables.dataset import METRES_PER_DEGREE
 
 Note = Callable[[str, NDArray[np.intp]], None]
 UNKNOWN = {"heading": 511.0, "cog": 360.0, "sog": 102.3}
@@ -16,7 +17,6 @@ UNKNOWN_POSITION = (181.0, 91.0)
 NOAA_TIMES = ("basedatetime", "base_date_time")
 COURSE_OVERFLOW = 409.6
 """NOAA's older files read the 12-bit course as signed, so 204.8° to 360° appear as -204.8° to -49.6°."""
-METRES_PER_DEGREE = 111_195.0
 POSITION_SLACK = 100.0
 """Metres. Times are rounded to a second and fixes wander, so close reports may seem to be far too fast."""
 

@@ -24,7 +24,8 @@ from seatune.platform.problems import Problem, problems_of
 from seatune.platform.repeats import outcome_of, run_repeat
 from seatune.platform.run import Run
 from seatune.platform.search import check_search, join, resume_search, run_search
-from seatune.platform.spec import Resources, SearchSpec, Spec, read_spec, validated
+from seatune.platform.spec import Resources, SearchSpec, Spec, validated
+from seatune.platform.spec_files import read_spec
 from seatune.references import anchored, describe, described, pickled
 
 

@@ -21,7 +21,7 @@ settings = click.option(
 
 
 def parse_settings(settings: Sequence[str], example: str) -> dict[str, Any]:
-    from seatune.platform.spec import parse_yaml
+    from seatune.platform.spec_files import parse_yaml
 
     parsed = {}
     for setting in settings:
@@ -34,7 +34,7 @@ def parse_settings(settings: Sequence[str], example: str) -> dict[str, Any]:
 
 
 def _data_section(settings: Sequence[str]) -> dict[str, Any]:
-    from seatune.platform.spec import overridden
+    from seatune.platform.spec_files import overridden
 
     given = parse_settings(settings, "encoding=cp1251")
     return overridden({}, {key.removeprefix("data."): value for key, value in given.items()})

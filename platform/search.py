@@ -25,7 +25,8 @@ from seatune.platform.monitor import Monitor
 from seatune.platform.objectives import check_objective
 from seatune.platform.preparation import prepare
 from seatune.platform.run import Run, open_search
-from seatune.platform.spec import Spec, read_spec, validated
+from seatune.platform.spec import Spec, validated
+from seatune.platform.spec_files import read_spec
 from seatune.platform.store import FolderStore
 from seatune.platform.stored_data import open_dataset, save_dataset
 from seatune.references import IN_MEMORY, anchored

@@ -24,7 +24,9 @@ from seatune.platform.interrupts import catching_signals
 from seatune.platform.sampling import Sampling
 from seatune.platform.search import MODEL_GPU_SHARE, join
 from seatune.platform.sources import find_sources
-from seatune.platform.spec import DataSpec, Spec, read_spec, validated
+from seatune.platform.spec import DataSpec, Spec, validated
+from seatune.platform.spec_files import read_spec
+from seatune.platform.stored_data import CLOCK
 from seatune.platform.stream_actors import learner_actor, source_actor
 from seatune.platform.stream_loop import StreamLoop
 from seatune.platform.stream_run import Stream
@@ -77,7 +79,7 @@ def stream(
             (folder.path / STATE_FILE).write_bytes(loop.state())
             if not live:
                 with replacing(folder.data) as file:
-                    pyarrow.parquet.write_table(pa.table(list(rows.T), [*task.columns, "seatune:time"]), file)
+                    pyarrow.parquet.write_table(pa.table(list(rows.T), [*task.columns, CLOCK]), file)
 
         if not live:
             stack.enter_context(folder.locked())
@@ -196,8 +198,7 @@ def _carry_on(
     display: TerminalProgress,
 ) -> None:
     assert spec.stream and spec.data and spec.stream.output
-    facts, speed, threads = folder.manifest()["data"], spec.stream.speed, torch.get_num_threads()
-    setup = Setup.of(spec, Task(**facts["task"]), facts["step"], spec.data.window)
+    setup, speed, threads = loop.setup, spec.stream.speed, torch.get_num_threads()
     for line in filter(None, [spec.description, f"Run: {folder.path}"]):
         display.note(line)
     with ExitStack() as stack:
@@ -208,7 +209,7 @@ def _carry_on(
             section = spec.data.model_copy(update=dict.fromkeys(("files", "train", "validation", "test"), ()))
             feed = stack.enter_context(source_actor(Tail, _followed(spec, folder), section))
         else:
-            feed = stack.enter_context(source_actor(Replay, rows, facts["step"] / speed if speed else 0))
+            feed = stack.enter_context(source_actor(Replay, rows, setup.step / speed if speed else 0))
         torch.set_num_threads(1)  # a second thread would wait for the core that the learner has
         stack.callback(torch.set_num_threads, threads)
         loop.records.open(spec.stream.output)

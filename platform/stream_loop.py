@@ -28,7 +28,7 @@ class StreamLoop:
     SAVED = ("position", "stages")
 
     def __init__(self, folder: RunFolder, setup: Setup, timed: bool, dated: bool, start: Forecaster | None) -> None:
-        self._folder, self.online = folder, setup.online(start)
+        self._folder, self.setup, self.online = folder, setup, setup.online(start)
         self._intake = Intake(setup.task, setup.step, self.online.forecaster.cut.span, timed)
         self.records = Records(folder, self.online, setup.step, dated)
         self.position, self.interrupted = 0, False

@@ -8,6 +8,7 @@ import torch
 
 from seatune.errors import InputError
 from seatune.platform.run import Run, open_search
+from seatune.platform.sampling import STEP_TOLERANCE
 from seatune.platform.spec import Spec, validated
 from seatune.references import anchored, described
 from seatune.trainables.catalog import find_model
@@ -109,5 +110,5 @@ def check_start(start: Forecaster | None, task: Task, step: float, spec: Spec, b
     earlier = open_search(base / Path(spec.stream.start_from).expanduser())
     if earlier.spec["data"]["time"] and spec.data and spec.data.time:
         theirs = earlier.summary()["data"]["step"]
-        if abs(theirs / step - 1) > 0.05:
+        if abs(theirs / step - 1) > STEP_TOLERANCE:
             raise InputError(f"stream.start_from: its model has a time step of {theirs:g}, and this stream {step:g}")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SPLITS = ("train", "validation", "test")
+METRES_PER_DEGREE = 111_195.0
 LEAD_TOLERANCE = 0.25
 """How far, as a share of a horizon in seconds, the row that stands for it may lie from it."""
 

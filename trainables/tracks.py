@@ -3,11 +3,10 @@
 import torch
 from torch import Tensor
 
-from seatune.trainables.dataset import Task
+from seatune.trainables.dataset import METRES_PER_DEGREE, Task
 from seatune.trainables.features import UnevenFeatures, join
 from seatune.trainables.samples import Cut
 
-METRES_PER_DEGREE = 111_195.0
 QUIET = 0.2
 """In m/s. Changes of velocity are read linearly up to about this, and logarithmically beyond."""
 

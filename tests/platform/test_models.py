@@ -14,7 +14,8 @@ from ray import cloudpickle
 import seatune
 from seatune.dashboards.tables import as_csv
 from seatune.platform.dispatch import pack_spec
-from seatune.platform.spec import Spec, read_spec
+from seatune.platform.spec import Spec
+from seatune.platform.spec_files import read_spec
 from seatune.trainables import Trainer, trainable
 from tests.helpers import ROOT, command, data_section, oscillator, wait_until
 

@@ -4,7 +4,8 @@ import pytest
 from seatune import InputError
 from seatune.platform.hyperparameters import resolve_space, windows
 from seatune.platform.lineup import is_lineup, specs_of
-from seatune.platform.spec import Spec, read_spec
+from seatune.platform.spec import Spec
+from seatune.platform.spec_files import read_spec
 from tests.helpers import ROOT
 
 SPEC = {"data": {"files": "a.csv", "targets": "x"}, "model": "tcn"}

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from seatune import InputError
 from seatune.platform.dates import times
 from seatune.platform.sources import find_files, find_sources
-from seatune.platform.spec import ReadSpec, Spec, read_spec
+from seatune.platform.spec import ReadSpec, Spec
+from seatune.platform.spec_files import read_spec
 from seatune.platform.tables import read_table
 
 CLEAN = "t,roll,note\n0,1.5,a\n1,-2.25,b\n2,0.125,c\n3,4,d\n"
