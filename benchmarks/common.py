@@ -1,5 +1,6 @@
 """Timing that treats both sides of a ratio alike."""
 
+import os
 import statistics
 import time
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 import torch
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+QUICK = bool(os.environ.get("QUICK"))
+"""Fewer and smaller cases, for daily use. Published figures come from the full run."""
 
 
 def race(*contenders, rounds=7, seconds=0.6):

@@ -34,12 +34,6 @@ CASES = [
 ]
 
 
-def textbook_step(model, optimizer, x, y):
-    optimizer.zero_grad()
-    torch.nn.functional.mse_loss(model(x), y).backward()
-    optimizer.step()
-
-
 def main():
     torch.set_num_threads(1)
     precision = "with" if processor_has_bfloat16() else "without"
@@ -53,7 +47,7 @@ def main():
         textbook.copy_weights(plain, ours)
         x, y = torch.randn(shape.samples, shape.window, shape.channels), torch.randn(shape.samples, shape.outputs)
         theirs, own = race(
-            partial(textbook_step, plain, torch.optim.Adam(plain.parameters()), x, y),
+            partial(textbook.step, plain, torch.optim.Adam(plain.parameters()), x, y),
             partial(ours.step, ours.make_optimizer(), x.transpose(0, 1).contiguous(), y),
         )
         row(name, shape.window, shape.samples, f"{theirs * 1e3:.1f} ms", f"{own * 1e3:.1f} ms", f"{theirs / own:.1f}×")

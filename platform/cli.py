@@ -1,10 +1,13 @@
 """The command line. Each command imports what it needs, so that `--help` and `show` start at once."""
 
+import errno
 import json
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -14,13 +17,14 @@ from seatune.dashboards.standings import render_comparison
 from seatune.dashboards.summary import render_summary, score_lines
 from seatune.dashboards.text import printable
 from seatune.errors import InputError, SearchFailed
+from seatune.platform.cluster_commands import cluster, jobs, submit
 from seatune.platform.comparison import Comparison
-from seatune.platform.data_commands import PATH, USUAL_SPEC, data, files, init, parse_settings
+from seatune.platform.data_commands import data, init
+from seatune.platform.options import PATH, USUAL_SPEC, as_json, files, mirror, parse_settings, retry_failed, trials
 from seatune.platform.run import Run, open_search
 from seatune.platform.stream_run import Stream
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-address = click.option("--address", help="A Ray cluster to join. By default seatune starts a private Ray.")
+address = click.option("--address", metavar="HOST:PORT", help="A Ray cluster to join. By default, a private Ray.")
 model = click.option(
     "--model", default="model", metavar="NAME", help="linear, persistence, dead_reckoning, or one of several models."
 )
@@ -44,6 +48,7 @@ def job(name: str, purpose: str, *options: click.Option) -> None:
     @click.option("--out", type=PATH, help="A new or empty folder for the run. By default, a new one under runs/.")
     @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help=f"Override a key: {example}.")
     @address
+    @mirror
     @as_json
     @quiet
     def command(
@@ -51,13 +56,15 @@ def job(name: str, purpose: str, *options: click.Option) -> None:
         out: Path | None,
         settings: tuple[str, ...],
         address: str | None,
+        mirror: str | None,
         as_json: bool,
         quiet: bool,
         **keys: object,
     ) -> None:
         overrides = {f"{name}.{key}": value for key, value in keys.items() if value is not None}
         overrides |= parse_settings(settings, example)
-        _print_run(getattr(seatune, name)(spec, out, overrides=overrides, address=address, progress=not quiet), as_json)
+        begin = getattr(seatune, name)
+        _print_run(begin(spec, out, overrides=overrides, address=address, mirror=mirror, progress=not quiet), as_json)
 
 
 job("search", "Run the search that SPEC describes.")
@@ -75,27 +82,18 @@ job(
 
 
 @cli.command()
-@click.argument("run", type=PATH)
-@click.option("--trials", type=click.IntRange(1), help="A new budget for the whole run.")
-@click.option("--retry-failed", is_flag=True, help="Run failed trials again.")
+@click.argument("run")
+@trials
+@retry_failed
 @click.option("--objective", metavar="FILE.py:FUNCTION", help="Where the objective is now, if it has moved.")
+@click.option("--out", type=PATH, help="A new folder for a run that comes from its mirror.")
 @address
+@mirror
 @as_json
 @quiet
-def resume(
-    run: Path,
-    trials: int | None,
-    retry_failed: bool,
-    objective: str | None,
-    address: str | None,
-    as_json: bool,
-    quiet: bool,
-) -> None:
-    """Continue RUN after any stop, or extend it."""
-    resumed = seatune.resume(
-        run, trials=trials, retry_failed=retry_failed, objective=objective, address=address, progress=not quiet
-    )
-    _print_run(resumed, as_json)
+def resume(run: str, as_json: bool, quiet: bool, **choices: Any) -> None:
+    """Continue RUN after any stop, or extend it. RUN is its folder, or the URI of its mirror."""
+    _print_run(seatune.resume(run, progress=not quiet, **choices), as_json)
 
 
 @cli.command()
@@ -169,8 +167,8 @@ def export(run: Path, out: Path, model: str) -> None:
     click.echo(printable(f"Wrote {open_search(run).export(out, model=model)}"), err=True)
 
 
-cli.add_command(init)
-cli.add_command(data)
+for command in init, data, submit, jobs, cluster:
+    cli.add_command(command)
 
 
 def _print_run(run: Run | Comparison | Stream, as_json: bool, has_run: bool = True) -> None:
@@ -195,15 +193,22 @@ def _leave(message: object, status: int) -> NoReturn:
 
 
 def main() -> None:
-    try:
+    with reporting_errors():
         cli(prog_name="seatune", standalone_mode=False)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    try:
+        yield
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
     except click.ClickException as error:
         _leave(error.format_message(), 2)
     except (InputError, OSError) as error:
-        _leave(error, 2)
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        _leave(f"{error}" + "; finished trials are kept: make room, then use `seatune resume`" * full, 2)
     except SearchFailed as error:
         _leave(error, 1)
     except click.Abort as abort:

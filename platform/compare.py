@@ -17,13 +17,14 @@ from seatune.platform.algorithms import find_algorithm, make_search, settle
 from seatune.platform.comparison import KEYS, Comparison
 from seatune.platform.comparison_spec import MOST_REPEATS, CompareSection, ComparisonSpec, ContenderSpec
 from seatune.platform.folder import RunFolder, replacing, write_json
-from seatune.platform.history import INTERRUPTED
+from seatune.platform.history import INTERRUPTED, sign_of
 from seatune.platform.journal import Journal
+from seatune.platform.launch import Launch
 from seatune.platform.objectives import check_objective
 from seatune.platform.problems import Problem, problems_of
 from seatune.platform.repeats import outcome_of, run_repeat
 from seatune.platform.run import Run
-from seatune.platform.search import check_search, join, resume_search, run_search
+from seatune.platform.search import check_search, make_searches, resume_search, run_search
 from seatune.platform.spec import Resources, SearchSpec, Spec, validated
 from seatune.platform.spec_files import read_spec
 from seatune.references import anchored, describe, described, pickled
@@ -63,10 +64,17 @@ def compare(
     *,
     overrides: Mapping[str, Any] | None = None,
     address: str | None = None,
+    mirror: str | os.PathLike | None = None,
     progress: bool = True,
 ) -> Comparison:
     """Runs the comparison that a spec describes. The arguments are those of `search`."""
-    checked, base = read_spec(spec, overrides or {}, ComparisonSpec)
+    return comparison_outcome(begin_comparison(spec, out, overrides or {}, Launch(address, mirror, progress)))
+
+
+def begin_comparison(
+    spec: Any, out: str | os.PathLike | None, overrides: Mapping[str, Any], launch: Launch
+) -> RunFolder:
+    checked, base = read_spec(spec, overrides, ComparisonSpec)
     folder = RunFolder.new(out, spec, "compare")
     section = checked.compare
     problems = [problem for entry in section.problems for problem in problems_of(entry, base)]
@@ -87,13 +95,20 @@ def compare(
         "problems": [vars(one) | {"source": described(one.source)} for one in problems],
     }
     with ExitStack() as stack:
-        _preflight(plan, address, stack)
-        stack.enter_context(folder.locked())
-        folder.create(manifest, section.trials)
-        return _carry_on(plan, folder, TerminalProgress(progress))
+        _preflight(plan, folder, launch, stack)
+        launch.lock(folder, stack)
+        folder.create(manifest, section.trials, None if launch.here else partial(_make_searches, plan, folder))
+        if launch.here:
+            launch.begin(stack)
+            _carry_on(plan, folder, TerminalProgress(launch.progress))
+    return folder
 
 
-def resume_comparison(folder: RunFolder, address: str | None, progress: bool) -> Comparison:
+def comparison_outcome(folder: RunFolder) -> Comparison:
+    return Comparison(folder.path)
+
+
+def resume_comparison(folder: RunFolder, launch: Launch) -> None:
     manifest = folder.manifest()
     section = manifest["spec"]["compare"]
     plan = Plan(
@@ -104,10 +119,11 @@ def resume_comparison(folder: RunFolder, address: str | None, progress: bool) ->
         validated(Resources, manifest["spec"]["resources"]),
     )
     with ExitStack() as stack:
-        stack.enter_context(folder.locked())
+        launch.lock(folder, stack)
         if len(Comparison(folder.path).finished()) < len(plan.problems) * len(plan.contenders) * plan.repeats:
-            _preflight(plan, address, stack)
-        return _carry_on(plan, folder, TerminalProgress(progress))
+            _preflight(plan, folder, launch, stack)
+        launch.begin(stack)
+        _carry_on(plan, folder, TerminalProgress(launch.progress))
 
 
 def _settings(entry: ContenderSpec, section: CompareSection, folder: Path) -> SearchSpec:
@@ -123,7 +139,7 @@ def _settings(entry: ContenderSpec, section: CompareSection, folder: Path) -> Se
     return settle(settings, {}, folder)
 
 
-def _preflight(plan: Plan, address: str | None, stack: ExitStack) -> None:
+def _preflight(plan: Plan, folder: RunFolder, launch: Launch, stack: ExitStack) -> None:
     from seatune.clusters.session import placement
 
     for problem in plan.problems:
@@ -132,14 +148,30 @@ def _preflight(plan: Plan, address: str | None, stack: ExitStack) -> None:
         if problem.kind == "objective":
             check_objective(problem.source)
     pickled(plan)
-    join(address, stack)
-    placement(plan.resources.cpus, plan.resources.gpus, 0)
-    for problem in plan.problems:
-        if problem.kind == "spec":
-            check_search(*_search_spec(problem, next(iter(plan.contenders.values()))))
+    launch.join(stack)
+    if launch.here:
+        placement(plan.resources.demand(0), 1)
+    for repeats in _unmade_searches(plan, folder):
+        check_search(*_search_spec(repeats[0].problem, repeats[0].settings), launch.here)
 
 
-def _carry_on(plan: Plan, folder: RunFolder, display: TerminalProgress) -> Comparison:
+def _unmade_searches(plan: Plan, folder: RunFolder) -> list[list[Repeat]]:
+    """For each problem that is a spec, the repeats that have no run yet."""
+    found: dict[str, list[Repeat]] = {}
+    for repeat in plan.all_repeats(folder) if any(problem.kind == "spec" for problem in plan.problems) else ():
+        if repeat.problem.kind == "spec" and not RunFolder(repeat.folder).manifest_file.exists():
+            found.setdefault(repeat.problem.label, []).append(repeat)
+    return list(found.values())
+
+
+def _make_searches(plan: Plan, folder: RunFolder) -> None:
+    """Ahead of time, for a machine that does not have the data files."""
+    for repeats in _unmade_searches(plan, folder):
+        specs, bases = zip(*(_search_spec(repeat.problem, repeat.settings) for repeat in repeats), strict=True)
+        make_searches(specs, bases[0], [RunFolder(repeat.folder) for repeat in repeats])
+
+
+def _carry_on(plan: Plan, folder: RunFolder, display: TerminalProgress) -> None:
     from seatune.clusters.session import ray_session
 
     comparison = Comparison(folder.path)
@@ -162,7 +194,6 @@ def _carry_on(plan: Plan, folder: RunFolder, display: TerminalProgress) -> Compa
         journal.record({"event": "end", "status": "failed" if failed else "finished", "time": time.time()})
     if failed:
         raise SearchFailed(f"no repeat gave a result: {results.error[0]}")
-    return comparison
 
 
 @contextmanager
@@ -175,7 +206,7 @@ def _interruptible(folder: RunFolder) -> Iterator[None]:
 
 
 def _event(repeat: Repeat, outcome: Mapping[str, Any]) -> dict[str, Any]:
-    best, optimum, sign = outcome["best"], repeat.problem.optimum, -1 if repeat.problem.mode == "max" else 1
+    best, optimum, sign = outcome["best"], repeat.problem.optimum, sign_of(repeat.problem.mode)
     regret = None if best is None or optimum is None else sign * (best - optimum)
     names = dict(zip(KEYS, repeat.key, strict=True))
     return {"event": "repeat", **names, "seed": repeat.settings.seed, "regret": regret, **outcome}
@@ -183,12 +214,14 @@ def _event(repeat: Repeat, outcome: Mapping[str, Any]) -> dict[str, Any]:
 
 def _outcomes(plan: Plan, repeats: list[Repeat]) -> Generator[tuple[Repeat, dict[str, Any]], None, None]:
     """A cheap problem's repeat is one task. A spec's repeat is a search of its own, which has the whole cluster."""
-    from seatune.clusters.session import placement
+    from seatune.clusters.surroundings import Surroundings
     from seatune.clusters.tasks import run_tasks
 
     cheap = [repeat for repeat in repeats if repeat.problem.kind != "spec"]
     calls = (pickled(partial(run_repeat, repeat.problem, repeat.settings, plan.in_flight)) for repeat in cheap)
-    with closing(run_tasks(calls, *placement(plan.resources.cpus, plan.resources.gpus, 0))) as answers:
+    code = [one.source for one in plan.problems if one.kind == "objective"]
+    surroundings = Surroundings.of([*code, *(settings.algorithm for settings in plan.contenders.values())])
+    with closing(run_tasks(calls, surroundings, plan.resources.demand(0))) as answers:
         for index, outcome in answers:
             if isinstance(outcome, BaseException):
                 problem, algorithm, _ = cheap[index].key
@@ -203,7 +236,7 @@ def _search_spec(problem: Problem, settings: SearchSpec) -> tuple[Spec, Path]:
     """The problem's spec under a contender's settings. A time limit or a head start would make budgets unequal."""
     spec = validated(Spec, problem.source["spec"])
     spec.search = settings.model_copy(
-        update=spec.search.model_dump(include={"metric", "rollout", "folds", "mode", "workers"})
+        update=spec.search.model_dump(include={"metric", "rollout", "folds", "mode", "workers", "trial_time_limit"})
     )
     return spec, Path(problem.source["folder"])
 
@@ -211,9 +244,9 @@ def _search_spec(problem: Problem, settings: SearchSpec) -> tuple[Spec, Path]:
 def _search_outcome(repeat: Repeat) -> dict[str, Any]:
     folder = RunFolder(repeat.folder)
     if folder.manifest_file.exists():
-        resume_search(folder, progress=False)
+        resume_search(folder, Launch(progress=False))
     else:
-        run_search(*_search_spec(repeat.problem, repeat.settings), folder, progress=False)
+        run_search(*_search_spec(repeat.problem, repeat.settings), folder, Launch(progress=False))
     run = Run(folder.path)
     history, summary = run.history(), run.summary()
     if summary["reason"] == INTERRUPTED:

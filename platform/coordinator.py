@@ -10,6 +10,7 @@ from typing import Any
 
 from seatune.errors import InputError
 from seatune.platform.algorithms import make_search
+from seatune.platform.checkpoints import Checkpoint
 from seatune.platform.history import History, Trial
 from seatune.platform.journal import Event, read_events
 from seatune.platform.messages import Order, Result
@@ -91,7 +92,13 @@ class Coordinator:
     def order(self, pack: list[Suggestion]) -> Order:
         """The pack, with what a worker should know now."""
         best, cutoffs = self.history.best, self._rungs.cutoffs() if self.settings.prune else {}
-        return Order(pack, cutoffs, self._final_epochs, self._signed(best.loss if best else None))
+        # A copy of a run may hold a checkpoint that is newer than its journal, and so of another trial.
+        saved = {n: one for n, params in pack if (one := self._store.checkpoint(n)) and one.params == params}
+        return Order(pack, cutoffs, self._final_epochs, self._signed(best.loss if best else None), saved)
+
+    def keep_checkpoint(self, trial: int, checkpoint: Checkpoint) -> None:
+        self._store.keep_checkpoint(trial, checkpoint)
+        self._crashes.pop(trial, None)  # it is getting on
 
     def note_curve(self, trial: int, curve: Sequence[float | None]) -> None:
         """Lets a running trial's losses prune others, unless the schedule promises the same trials every time."""
@@ -99,7 +106,7 @@ class Coordinator:
             self._add_to_rungs(trial, curve)
 
     def finish(self, result: Result, worker: str | None) -> None:
-        number, status, curve, seconds, error, files = result
+        number, status, curve, seconds, error, files, _ = result
         self.record(
             "result",
             trial=number,
@@ -115,15 +122,19 @@ class Coordinator:
         if self.history.best is trial:
             self._store.keep(number, files)
 
-    def lose(self, trials: Iterable[int], reason: str) -> None:
-        """Their worker died. Each runs again on its own, so that one that kills its process fails alone."""
+    def put_back(self, trials: Iterable[int]) -> None:
+        """They run again, each on its own."""
+        self._queue += [Suggestion(number, self.history.waiting[number]) for number in sorted(trials)]
+
+    def lose(self, trials: Iterable[int], reason: str, chances: int = CRASHES_ALLOWED) -> None:
+        """Their worker died or hung. Only a trial that was alone with it can be blamed."""
         lost = list(trials)
         for number in lost:
             self._crashes[number] += len(lost) == 1
-            if self._crashes[number] > CRASHES_ALLOWED:
+            if len(lost) == 1 and self._crashes[number] > chances:
                 self.finish(Result(number, "failed", [], 0.0, reason), None)
             else:
-                self._queue.append(Suggestion(number, self.history.waiting[number]))
+                self.put_back([number])
 
     def commit(self) -> list[Trial]:
         """Syncs the journal. Returns the trials that have finished since the last time, now safe to show."""

@@ -9,28 +9,11 @@ from typing import Any
 import click
 
 from seatune.dashboards.text import printable
-from seatune.errors import InputError
+from seatune.platform.options import PATH, USUAL_SPEC, files, force, parse_settings
 
-PATH = click.Path(path_type=Path)
-USUAL_SPEC = "seatune.yaml"
-files = click.argument("files", nargs=-1, required=True)
-force = click.option("--force", is_flag=True, help="Replace what is there.")
 settings = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="A key of the spec's data section: encoding=cp1251."
 )
-
-
-def parse_settings(settings: Sequence[str], example: str) -> dict[str, Any]:
-    from seatune.platform.spec_files import parse_yaml
-
-    parsed = {}
-    for setting in settings:
-        key, equals, value = setting.partition("=")
-        if not key or not equals:
-            raise InputError(f"--set needs KEY=VALUE, such as {example}; got {setting!r}")
-        bare = value.startswith("%") or value in (",", "-")  # YAML would want quotes around these
-        parsed[key.strip()] = value if bare else parse_yaml(value, f"--set {key}")
-    return parsed
 
 
 def _data_section(settings: Sequence[str]) -> dict[str, Any]:

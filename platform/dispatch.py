@@ -7,115 +7,45 @@ worker that lasts the whole search, and each of its reports is answered with its
 import logging
 import os
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import ray
 from ray import tune
+from ray.cloudpickle import loads
 from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.search import Searcher
 
-from seatune.clusters.resources import Request
-from seatune.clusters.tasks import Surroundings
-from seatune.errors import SearchFailed
+from seatune.clusters.resources import Demand
+from seatune.clusters.surroundings import Surroundings
 from seatune.platform.coordinator import Coordinator
-from seatune.platform.history import INTERRUPTED, OUT_OF_TIME
+from seatune.platform.crew import Crew
+from seatune.platform.dispatcher import Dispatcher
+from seatune.platform.history import INTERRUPTED
 from seatune.platform.interrupts import catching_signals
-from seatune.platform.messages import Report
 from seatune.platform.monitor import Monitor
 from seatune.platform.spec import Spec
 from seatune.platform.worker import Worker
 from seatune.references import pickled
 from seatune.trainables.dataset import Dataset
 
-FAILED_STARTS_ALLOWED = 2
 
-
-@dataclass
-class _Seat:
-    """The driver's view of one worker."""
-
-    actor: Any = None
-    ready: bool = False
-    carrying: set[int] = field(default_factory=set)
-
-
-class Dispatcher(tune.Callback):
-    def __init__(self, coordinator: Coordinator, monitor: Monitor, workers: int, load: Callable[[Any], None]) -> None:
-        """`load` sends the job to a new worker's actor."""
-        self._coordinator, self._monitor, self._workers, self._load = coordinator, monitor, workers, load
-        self.stopped: str | None = None
-        self.error: Exception | None = None
-        self._seats: dict[str, _Seat] = {}  # by Tune's trial id
-        self._failed_starts = 0
-        self._deadline: float | None = None
-
-    def open_worker(self, trial_id: str) -> bool:
-        unfinished = self._coordinator.total - len(self._coordinator.history.trials)
-        # Tune hangs if it is refused a trial while it has none.
-        if self._seats and len(self._seats) >= min(self._workers, unfinished):
-            return False
-        self._seats[trial_id] = _Seat()
-        return True
+class _Relay(tune.Callback):
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
 
     def on_trial_result(self, iteration: int, trials: list, trial: TuneTrial, result: dict, **info: Any) -> None:
         report = result.pop("report")  # Tune would write it into its snapshots
-        if self.error is None:
-            try:
-                self._answer(self._seats[trial.trial_id], report)
-            except Exception as error:  # Tune would blame the worker, and carry on
-                self.error = error
+        self._dispatcher.guarded(self._dispatcher.answer, trial.trial_id, report)
 
     def on_trial_error(self, iteration: int, trials: list, trial: TuneTrial, **info: Any) -> None:
-        seat = self._seats.pop(trial.trial_id, _Seat())
-        if seat.ready:
-            self._coordinator.lose(seat.carrying, "its worker process died twice: a crash, or too little memory")
-            self._monitor.show(self._coordinator.commit(), self._deadline)
-            return
-        self._failed_starts += 1
-        if self._failed_starts > FAILED_STARTS_ALLOWED:
-            self.error = SearchFailed("workers die as they start; check that every node has seatune and enough memory")
+        error = Path(trial.pickled_error_file) if trial.pickled_error_file else None
+        self._dispatcher.guarded(lambda: self._dispatcher.bury(trial.trial_id, error and loads(error.read_bytes())))
 
-    def should_stop(self) -> bool:
-        if self._deadline and time.monotonic() > self._deadline:
-            self.stopped = self.stopped or OUT_OF_TIME
-        if not (self._coordinator.done or self.stopped or self.error):
-            return False
-        for seat in self._seats.values():
-            if seat.actor and (seat.carrying or not seat.ready):  # Tune would wait for what it is doing to end
-                ray.kill(seat.actor)
-        return True
-
-    def _answer(self, seat: _Seat, report: Report) -> None:
-        """An actor takes calls in order, so what is sent here arrives before Tune asks for the next step."""
-        coordinator = self._coordinator
-        self._monitor.log(report.output)
-        if report.handle is not None:
-            seat.actor = report.handle
-            self._load(seat.actor)
-            return
-        if report.error:
-            raise SearchFailed(f"workers cannot start: {report.error}")
-        if not seat.ready:
-            seat.ready, self._failed_starts = True, 0
-            if self._deadline is None and coordinator.settings.time_limit:
-                self._deadline = time.monotonic() + coordinator.settings.time_limit
-
-        for result in report.results:
-            seat.carrying.remove(result.trial)
-            coordinator.finish(result, report.worker)
-        if report.running:
-            coordinator.note_curve(*report.running)
-        order = coordinator.order([] if seat.carrying else coordinator.next_pack(self._workers))
-        seat.carrying.update(suggestion.number for suggestion in order.pack)
-        finished = coordinator.commit()
-        if seat.carrying:
-            seat.actor.receive.remote(order)
-        self._monitor.show(finished, self._deadline)
+    on_trial_recover = on_trial_error  # after a node was drained
 
 
 class _WorkerSearcher(Searcher):
@@ -124,7 +54,7 @@ class _WorkerSearcher(Searcher):
         self._dispatcher = dispatcher
 
     def suggest(self, trial_id: str) -> dict | None:
-        return {} if self._dispatcher.open_worker(trial_id) else None
+        return self._dispatcher.open_worker(trial_id)
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
         pass
@@ -148,15 +78,15 @@ class _Stopper(tune.Stopper):
 
 
 def dispatch(
-    spec: Spec, data: Dataset | None, coordinator: Coordinator, monitor: Monitor, request: Request, workers: int
+    spec: Spec, data: Dataset | None, coordinator: Coordinator, monitor: Monitor, demand: Demand, most: int
 ) -> str | None:
     """Runs trials until the search is done, or returns why it stopped before."""
-    shared: list[Any] = [Surroundings.here(), ray.put(pack_spec(spec)), ray.put(data)]
-    dispatcher = Dispatcher(coordinator, monitor, workers, lambda actor: actor.load.remote(*shared))
+    shared: list[Any] = [ray.put(Surroundings.of(spec.code)), ray.put(pack_spec(spec)), ray.put(data)]
+    dispatcher = Dispatcher(coordinator, monitor, Crew(demand, most), lambda actor: actor.load.remote(*shared))
     with (
         _feed(spec, shared[-1]) as feed,
         tempfile.TemporaryDirectory(prefix="seatune-") as storage,
-        _quiet_tune(workers),
+        _quiet_tune(most),
         catching_signals(lambda: setattr(dispatcher, "stopped", INTERRUPTED)),
     ):
         shared.append(feed)
@@ -165,9 +95,8 @@ def dispatch(
             name="seatune",
             search_alg=_WorkerSearcher(dispatcher),
             num_samples=-1,
-            resources_per_trial={"cpu": request.cpus, "gpu": request.gpus},
             stop=_Stopper(dispatcher),
-            callbacks=[dispatcher],
+            callbacks=[_Relay(dispatcher)],
             storage_path=storage,
             raise_on_failed_trial=False,
             verbose=0,
@@ -197,7 +126,7 @@ def pack_spec(spec: Spec) -> bytes:
 @contextmanager
 def _quiet_tune(workers: int) -> Iterator[None]:
     settings = {
-        "TUNE_MAX_PENDING_TRIALS_PG": str(workers),
+        "TUNE_MAX_PENDING_TRIALS_PG": str(4 * workers),  # some may wait for a share of a GPU that is no longer given
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
         "TUNE_DISABLE_SIGINT_HANDLER": "1",
         "RAY_AIR_NEW_OUTPUT": "0",  # the newer reporter prints a banner on standard output even when silent

@@ -30,6 +30,9 @@ class RunFolder:
         self.statistics = self.path / "statistics.json"
         self.output = self.path / "output.log"
         self.tensorboard = self.path / "tensorboard"
+        self.report = self.path / "report.html"
+        self.checkpoints = self.path / "checkpoints"
+        self.mirror = self.path / ".mirror"
         self._best = self.path / "best"
         self._lock = self.path / ".lock"
         self._unfinished = self.path / ".creating"
@@ -59,6 +62,9 @@ class RunFolder:
         self.check_unused()
         self._unfinished.touch()
 
+    def release_claim(self) -> None:
+        self._unfinished.unlink()
+
     def create(self, manifest: Mapping[str, Any], trials: int, fill: Callable[[], None] | None = None) -> None:
         """The manifest is written last: until then the folder is no run. The caller holds the lock."""
         from importlib.metadata import version
@@ -70,7 +76,7 @@ class RunFolder:
             file.write(encode({"event": "budget", "trials": trials}))
         versions = {"python": sys.version.split()[0], **{name: version(name) for name in LIBRARIES}}
         write_json(self.manifest_file, {"format": FORMAT, **manifest, "versions": versions})
-        self._unfinished.unlink()
+        self.release_claim()
 
     def manifest(self) -> dict[str, Any]:
         try:
@@ -117,16 +123,14 @@ class RunFolder:
 
     def keep(self, trial: int, files: Mapping[str, bytes]) -> None:
         shutil.rmtree(self.kept(trial), ignore_errors=True)
-        for name, content in files.items():
-            path = self.kept(trial) / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                file.write(content)
+        write_files(self.kept(trial), files)
 
     def discard_all_but(self, trial: int | None) -> None:
-        for path in self._best.glob("*"):
+        """Each vanishes at once, so that a copy of the run never takes half of one for the whole."""
+        for path in list(self._best.glob("*")):
             if path.name.isdigit() and path.name != str(trial):
-                shutil.rmtree(path)
+                shutil.rmtree(self._best / ".discarded", ignore_errors=True)
+                shutil.rmtree(path.rename(self._best / ".discarded"))
 
 
 @contextmanager
@@ -141,6 +145,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        if not Path(os.path.normpath(folder / name)).is_relative_to(os.path.normpath(folder)):
+            raise InputError(f"{name} lies outside the folder that it is a file of")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / name) as file:
+            file.write(content)
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -14,6 +14,11 @@ STATUSES = ("complete", "pruned", "failed")
 INTERRUPTED, OUT_OF_TIME = "interrupted", "time limit"
 
 
+def sign_of(mode: str) -> int:
+    """What a loss is multiplied by, so that lower is better."""
+    return -1 if mode == "max" else 1
+
+
 @dataclass(frozen=True)
 class Trial:
     trial: int
@@ -34,7 +39,7 @@ class Trial:
 
 class History:
     def __init__(self, mode: str, events: Iterable[Event] = ()) -> None:
-        self.sign = -1 if mode == "max" else 1
+        self.sign = sign_of(mode)
         self.budget = 0
         self.waiting: dict[int, dict[str, Any]] = {}
         """The hyperparameters of trials that are suggested and not finished."""

@@ -7,6 +7,7 @@ from typing import Any
 from seatune.errors import InputError
 from seatune.platform.comparison import Comparison
 from seatune.platform.folder import RunFolder
+from seatune.platform.launch import Launch
 from seatune.platform.run import KINDS, Run, open_search
 from seatune.platform.stream_run import Stream
 
@@ -24,31 +25,41 @@ def resume(
     retry_failed: bool = False,
     objective: str | Callable[..., Any] | None = None,
     address: str | None = None,
+    mirror: str | os.PathLike | None = None,
+    out: str | os.PathLike | None = None,
     progress: bool = True,
 ) -> Run | Comparison | Stream:
     """Continues a search, a comparison or a stream after any stop.
 
     Args:
+        run: Its folder, or the URI of its mirror.
         trials: A new budget for a search, earlier trials included.
         retry_failed: Runs a search's failed trials again, once their cause is mended.
         objective: Needed if a search's objective was a callable, or if its file has moved.
+        mirror: By default the run's mirror so far, if it has one; "off" for none.
+        out: A new folder for a run that comes from its mirror.
     """
-    folder = RunFolder(run)
-    opened = load(run)
+    if "://" in os.fspath(run):
+        from seatune.platform.mirror import restore
+
+        run, mirror = restore(os.fspath(run), out).path, mirror or run
+    elif out:
+        raise InputError("--out is for a run that comes from its mirror; a folder is resumed where it is")
+    folder, opened, launch = RunFolder(run), load(run), Launch(address, mirror, progress)
     if not isinstance(opened, Run) and (trials or retry_failed or objective):
         raise InputError(f"{KINDS[opened.kind]} resumes as it was begun; --trials and the like are for searches")
     if isinstance(opened, Stream):
-        from seatune.platform.stream import resume_stream
+        from seatune.platform.stream import resume_stream, stream_outcome
 
-        return resume_stream(folder, address, progress)
+        resume_stream(folder, launch)
+        return stream_outcome(folder)
     if isinstance(opened, Comparison):
-        from seatune.platform.compare import resume_comparison
+        from seatune.platform.compare import comparison_outcome, resume_comparison
 
-        return resume_comparison(folder, address, progress)
+        resume_comparison(folder, launch)
+        return comparison_outcome(folder)
 
     from seatune.platform.search import outcome, resume_search
 
-    resume_search(
-        folder, trials=trials, retry_failed=retry_failed, objective=objective, address=address, progress=progress
-    )
+    resume_search(folder, launch, trials=trials, retry_failed=retry_failed, objective=objective)
     return outcome(folder)

@@ -44,8 +44,8 @@ def minimize(function: Callable[..., Any], space: Mapping[str, Any], **settings:
         settings: Any keys of a spec's `search`, such as `algorithm`, `trials`, `seed` and `mode`.
     """
     checked = settle(validated(SearchSpec, settings, "minimize"), space, Path.cwd())
-    if not space or checked.workers or checked.scores_a_model:
-        raise InputError("minimize needs a space, and takes neither workers nor metric; see seatune.search")
+    if not space or checked.workers or checked.trial_time_limit or checked.scores_a_model:
+        raise InputError("minimize needs a space, and takes no workers, metric or trial_time_limit; see seatune.search")
     store = Store()
     history = run_here(function, space, checked, store)
     if history.best is None or history.best.loss is None:

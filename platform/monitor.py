@@ -15,11 +15,12 @@ class Monitor:
         self._coordinator, self._folder, self._progress = coordinator, folder, progress
         self._board = Board(folder.tensorboard, coordinator.search.space.names)
         self._best: Trial | None = None
+        self._noted: set[str] = set()
         self._began: float | None = None
         self._earlier = len(coordinator.history.trials)
         self._draw(coordinator.history.trials.values())
 
-    def show(self, finished: list[Trial], deadline: float | None) -> None:
+    def show(self, finished: list[Trial], deadline: float | None, workers: int) -> None:
         self._draw(finished)
         for trial in finished:
             if trial.error:
@@ -28,6 +29,12 @@ class Monitor:
         done, total, counts = len(history.trials), self._coordinator.total, history.counts
         left, loss = self._seconds_left(deadline), best.loss if best else None
         self._progress.update(Standing(done, total, left, "trials", counts["pruned"], counts["failed"], loss))
+
+    def note(self, text: str) -> None:
+        """Each once."""
+        if text not in self._noted:
+            self._noted.add(text)
+            self._progress.note(text)
 
     def log(self, text: str) -> None:
         if text:

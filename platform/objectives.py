@@ -1,4 +1,4 @@
-"""The two things a trial can be: a call of the user's function, or the training of a built-in model."""
+"""What a trial is to its runner, and the trial that calls the user's function."""
 
 import inspect
 import random
@@ -7,14 +7,13 @@ import tempfile
 from collections.abc import Callable, Generator, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from seatune.errors import InputError
+from seatune.platform.checkpoints import Checkpoint
+from seatune.platform.folder import write_files
 from seatune.references import borrowed
 from seatune.searchers.search import Suggestion
-
-if TYPE_CHECKING:
-    from seatune.trainables.training import Trainer
 
 
 class Attempt(Protocol):
@@ -23,10 +22,17 @@ class Attempt(Protocol):
     epochs: int | None
     """How many losses it will give, if that is known."""
 
+    @property
+    def continues(self) -> bool:
+        """Whether its losses follow those of the checkpoint that it was given. Known once it has given one."""
+
     def losses(self) -> Generator[Any, None, None]: ...
 
     def files(self) -> dict[str, bytes]:
         """What to keep if this is the best trial."""
+
+    def state(self) -> dict[str, bytes] | None:
+        """Between epochs, the files of a checkpoint; None if it could not go on from one."""
 
     def close(self) -> None: ...
 
@@ -34,8 +40,9 @@ class Attempt(Protocol):
 class TrialContext:
     """An objective's optional second argument."""
 
-    def __init__(self, number: int, search_seed: int) -> None:
-        self.number, self._search_seed = number, search_seed
+    def __init__(self, number: int, search_seed: int, earlier: Checkpoint | None) -> None:
+        self.number, self._search_seed, self._earlier = number, search_seed, earlier
+        self.restorable = False
 
     @cached_property
     def seed(self) -> int:
@@ -47,12 +54,34 @@ class TrialContext:
         """An empty folder. The best trial's is kept in the run."""
         return Path(tempfile.mkdtemp(prefix="seatune-trial-"))
 
+    def restore(self) -> int:
+        """Asks for checkpoints, and returns the number of losses that this trial has already yielded.
+
+        If that is not 0, `checkpoint_dir` is now as it was at the last of them.
+        """
+        self.restorable = True
+        if self._earlier is None:
+            return 0
+        write_files(self.checkpoint_dir, self._earlier.files)
+        return len(self._earlier.curve)
+
 
 class FunctionAttempt:
-    def __init__(self, function: Callable[..., Any], takes_trial: bool, seed: int, suggestion: Suggestion) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        takes_trial: bool,
+        seed: int,
+        suggestion: Suggestion,
+        earlier: Checkpoint | None,
+    ) -> None:
         self.epochs: int | None = None
-        self._trial = TrialContext(suggestion.number, seed)
+        self._trial = TrialContext(suggestion.number, seed, earlier)
         self._function, self._arguments = function, (dict(suggestion.params), self._trial)[: 1 + takes_trial]
+
+    @property
+    def continues(self) -> bool:
+        return self._trial.restorable
 
     def losses(self) -> Generator[Any, None, None]:
         outcome = self._function(*self._arguments)
@@ -67,28 +96,12 @@ class FunctionAttempt:
         paths = [path for path in folder.rglob("*") if path.is_file()] if folder else []
         return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
+    def state(self) -> dict[str, bytes] | None:
+        return self.files() if self._trial.restorable else None
+
     def close(self) -> None:
         if folder := vars(self._trial).get("checkpoint_dir"):
             shutil.rmtree(folder, ignore_errors=True)
-
-
-class ModelAttempt:
-    def __init__(self, trainer: "Trainer", fixed: dict[str, Any], suggestion: Suggestion) -> None:
-        self.epochs: int | None = None
-        self._trainer, self._params = trainer, suggestion.params | fixed
-
-    def losses(self) -> Generator[Any, None, None]:
-        self._training = self._trainer.start(self._params)
-        self.epochs = self._training.epochs
-        yield from self._training.losses()
-
-    def files(self) -> dict[str, bytes]:
-        from seatune.trainables.forecaster import MODEL_FILE
-
-        return {MODEL_FILE: self._training.result().to_bytes()}
-
-    def close(self) -> None:
-        pass
 
 
 def takes_trial(function: Callable[..., Any]) -> bool:

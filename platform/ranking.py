@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from seatune.platform.history import sign_of
 from seatune.searchers.space import Array
 
 LEVEL = 0.05
@@ -29,7 +30,7 @@ def analyse(
     """A repeat without a result counts as worse than any other."""
     rows, pairs, samples = [], [], []
     for problem in problems:
-        label, sign = problem["label"], -1 if problem["mode"] == "max" else 1
+        label, sign = problem["label"], sign_of(problem["mode"])
         own, own_curves = results[results.problem == label], curves[curves.problem == label]
         losses = (sign * own.pivot(index="repeat", columns="algorithm", values="best")[list(algorithms)]).fillna(np.inf)
         target = float(np.median(losses)) if problem["target"] is None else sign * problem["target"]

@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet
 
-from seatune.clusters.resources import Request
+from seatune.clusters.resources import NETWORKS_PER_GPU, Demand
 from seatune.dashboards.progress import TerminalProgress
 from seatune.dashboards.summary import data_lines
 from seatune.errors import InputError, SearchFailed
 from seatune.platform.coordinator import Coordinator
 from seatune.platform.folder import RunFolder, replacing, write_json
 from seatune.platform.history import INTERRUPTED, History
+from seatune.platform.launch import Launch
 from seatune.platform.lineup import is_lineup, specs_of
 from seatune.platform.lineup_run import Lineup
 from seatune.platform.monitor import Monitor
@@ -32,9 +33,6 @@ from seatune.platform.stored_data import open_dataset, save_dataset
 from seatune.references import IN_MEMORY, anchored
 from seatune.trainables.dataset import Dataset
 
-MODEL_GPU_SHARE = 0.25
-"""These networks are too small to keep a GPU busy alone."""
-
 
 def search(
     spec: str | os.PathLike | Mapping[str, Any],
@@ -42,6 +40,7 @@ def search(
     *,
     overrides: Mapping[str, Any] | None = None,
     address: str | None = None,
+    mirror: str | os.PathLike | None = None,
     progress: bool = True,
 ) -> Run:
     """Runs the search that a spec describes.
@@ -51,47 +50,56 @@ def search(
         out: A new or empty folder for the run. By default, a new one under `runs/`.
         overrides: Values for dotted keys, such as `{"search.trials": 20}`.
         address: A Ray cluster to join. By default the Ray already initialised, or else a private one.
+        mirror: Where to keep a copy of the run: `s3://bucket/run`, another of pyarrow's file systems, or a folder.
     """
-    checked, base = read_spec(spec, overrides or {}, Spec)
+    return outcome(begin_search(spec, out, overrides or {}, Launch(address, mirror, progress)))
+
+
+def begin_search(spec: Any, out: str | os.PathLike | None, overrides: Mapping[str, Any], launch: Launch) -> RunFolder:
+    checked, base = read_spec(spec, overrides, Spec)
     folder = RunFolder.new(out, spec, "search")
-    run_search(checked, base, folder, address=address, progress=progress)
-    return outcome(folder)
+    run_search(checked, base, folder, launch)
+    return folder
 
 
-def check_search(spec: Spec, base: Path) -> None:
+def check_search(spec: Spec, base: Path, here: bool) -> None:
     """Refuses whatever can be known to fail."""
     prepare([spec], base)
-    _preflight(spec)
+    _preflight(spec, here)
 
 
-def run_search(spec: Spec, base: Path, folder: RunFolder, *, address: str | None = None, progress: bool) -> None:
-    members = specs_of(spec, base) if is_lineup(spec) else {}
-    specs = list(members.values()) or [spec]
+def make_searches(specs: Sequence[Spec], base: Path, folders: Sequence[RunFolder]) -> None:
+    """Runs that are ready to be resumed, and need their data files no more."""
     data, facts = prepare(specs, base)
+    for spec, folder in zip(specs, folders, strict=True):
+        with folder.locked():
+            _create(folder, spec, base, data, facts)
 
-    def create(folder: RunFolder, spec: Spec, fill: Callable[[], None] | None = None, **more: Any) -> None:
-        manifest = {"kind": "search", "spec": spec.model_dump(mode="json"), "spec_folder": str(base), "data": facts}
-        fill = fill or (partial(save_dataset, data, folder.data) if data else None)
-        folder.create(manifest | more, spec.search.trials, fill)
+
+def run_search(spec: Spec, base: Path, folder: RunFolder, launch: Launch) -> None:
+    members = specs_of(spec, base) if is_lineup(spec) else {}
+    specs, progress = list(members.values()) or [spec], launch.progress
+    data, facts = prepare(specs, base)
 
     def create_members() -> None:
         shutil.rmtree(folder.member(0).path.parent, ignore_errors=True)  # of a search that died while doing this
         for index, member in enumerate(specs):
             with folder.member(index).locked():
-                create(folder.member(index), member)
+                _create(folder.member(index), member, base, data, facts)
 
     with ExitStack() as stack:
-        join(address, stack)
+        launch.join(stack)
         for one in specs:
-            _preflight(one)
-        stack.enter_context(folder.locked())
+            _preflight(one, launch.here)
+        launch.lock(folder, stack)
         if members:
-            create(folder, spec, create_members, kind=Lineup.kind, labels=list(members))
+            _create(folder, spec, base, data, facts, create_members, kind=Lineup.kind, labels=list(members))
         else:
-            create(folder, spec)
-        display = TerminalProgress(progress)
-        for line in filter(None, [spec.description, f"Run: {folder.path}", *(data_lines(facts) if facts else [])]):
-            display.note(line)
+            _create(folder, spec, base, data, facts)
+        if not launch.here:
+            return
+        launch.begin(stack)
+        display = _introduce(folder, progress)
         if members:
             _each_member(folder, progress, lambda index, member: _begin(specs[index], data, member, progress))
         else:
@@ -100,20 +108,22 @@ def run_search(spec: Spec, base: Path, folder: RunFolder, *, address: str | None
 
 def resume_search(
     folder: RunFolder,
+    launch: Launch,
     *,
     trials: int | None = None,
     retry_failed: bool = False,
     objective: str | Callable[..., Any] | None = None,
-    address: str | None = None,
-    progress: bool,
+    introduced: bool = False,
 ) -> None:
-    manifest = folder.manifest()
+    manifest, progress = folder.manifest(), launch.progress
     with ExitStack() as stack:
-        stack.enter_context(folder.locked())
+        launch.lock(folder, stack)
         if manifest["kind"] == Lineup.kind:
-            join(address, stack)
-            again = partial(resume_search, trials=trials, retry_failed=retry_failed, progress=progress)
-            return _each_member(folder, progress, lambda _, member: again(member))
+            launch.join(stack)
+            launch.begin(stack)
+            _introduce(folder, progress)
+            again = partial(resume_search, trials=trials, retry_failed=retry_failed, introduced=True)
+            return _each_member(folder, progress, lambda _, member: again(member, Launch(progress=progress)))
         moved = {} if objective is None else {"objective": anchored(objective, Path.cwd())}
         spec = validated(Spec, manifest["spec"] | moved)
         coordinator = _coordinator(spec, folder, stack)
@@ -132,9 +142,33 @@ def resume_search(
                 from seatune.trainables.catalog import passed_or_named
 
                 spec.model.name = passed_or_named(spec.model.name)
-            join(address, stack)
-            _preflight(spec)
-        return _carry_on(spec, data, folder, coordinator, TerminalProgress(progress))
+            launch.join(stack)
+            _preflight(spec, here=True)
+        launch.begin(stack)
+        display = TerminalProgress(progress) if introduced else _introduce(folder, progress)
+        return _carry_on(spec, data, folder, coordinator, display)
+
+
+def _create(
+    folder: RunFolder,
+    spec: Spec,
+    base: Path,
+    data: Dataset | None,
+    facts: Mapping[str, Any] | None,
+    fill: Callable[[], None] | None = None,
+    **more: Any,
+) -> None:
+    manifest = {"kind": "search", "spec": spec.model_dump(mode="json"), "spec_folder": str(base), "data": facts}
+    fill = fill or (partial(save_dataset, data, folder.data) if data else None)
+    folder.create(manifest | more, spec.search.trials, fill)
+
+
+def _introduce(folder: RunFolder, progress: bool) -> TerminalProgress:
+    manifest, display = folder.manifest(), TerminalProgress(progress)
+    facts = data_lines(manifest["data"]) if manifest["data"] else []
+    for line in filter(None, [manifest["spec"]["description"], f"Run: {folder.path}", *facts]):
+        display.note(line)
+    return display
 
 
 def _begin(spec: Spec, data: Dataset | None, folder: RunFolder, progress: bool) -> None:
@@ -160,35 +194,25 @@ def _each_member(folder: RunFolder, progress: bool, carry_on: Callable[[int, Run
     write_tables({"models": ranking_rows(lineup.summary())}, folder.path / "tables")
 
 
-def _workers(spec: Spec) -> tuple[Request, int]:
-    from seatune.clusters.session import placement
+def _demand(spec: Spec) -> Demand:
+    if spec.model is None:
+        return spec.resources.demand(sharing=1)
 
-    usual_gpus = 1.0
-    if spec.model:
-        from seatune.trainables.catalog import find_model
+    from seatune.trainables.catalog import find_model
 
-        usual_gpus = MODEL_GPU_SHARE * find_model(spec.model.name).uses_gpu
-    request, slots = placement(spec.resources.cpus, spec.resources.gpus, usual_gpus)
-    return request, min(slots, spec.search.workers or slots)
+    return spec.resources.demand(NETWORKS_PER_GPU * find_model(spec.model.name).uses_gpu)
 
 
-def join(address: str | None, stack: ExitStack) -> None:
-    """A private Ray need not start for its resources to be known, but a cluster must be joined."""
-    if address:
-        from seatune.clusters.session import ray_session
-
-        stack.enter_context(ray_session(address))
-
-
-def _preflight(spec: Spec) -> None:
-    """Refuses what could never run."""
+def _preflight(spec: Spec, here: bool) -> None:
+    """Refuses what could never run; unless it is to run `here`, without regard to resources."""
     if spec.objective is not None:
         check_objective(spec.objective)
+    if here:
+        from seatune.clusters.session import placement
+        from seatune.platform.dispatch import pack_spec
 
-    from seatune.platform.dispatch import pack_spec
-
-    pack_spec(spec)
-    _workers(spec)
+        pack_spec(spec)
+        placement(_demand(spec), spec.search.workers or spec.search.trials)
 
 
 def _coordinator(spec: Spec, folder: RunFolder, stack: ExitStack) -> Coordinator:
@@ -224,9 +248,13 @@ def _carry_on(
             from seatune.platform.dispatch import dispatch
 
             with ray_session():
-                stopped = dispatch(spec, data, coordinator, monitor, *_workers(spec))
+                unfinished = coordinator.total - len(history.trials)
+                most = max(min(spec.search.workers or unfinished, unfinished), 1)
+                stopped = dispatch(spec, data, coordinator, monitor, _demand(spec), most)
     coordinator.commit()
     folder.discard_all_but(history.best.trial if history.best else None)
+    if not stopped:
+        shutil.rmtree(folder.checkpoints, ignore_errors=True)
     with replacing(folder.trials) as file:
         history.frame(spec.space or ()).to_parquet(file, index=False)
     if data and history.best and stopped != INTERRUPTED:

@@ -23,6 +23,7 @@ from pydantic import (
     model_validator,
 )
 
+from seatune.clusters.resources import Demand
 from seatune.errors import InputError, nearest
 from seatune.platform.sources import without_secrets
 from seatune.references import described
@@ -250,6 +251,8 @@ class SearchSpec(Section):
     schedule: Schedule = "steady"
     prune: bool = True
     time_limit: PositiveFloat | None = None
+    trial_time_limit: PositiveFloat | None = None
+    checkpoint_every: NonNegativeFloat = 60
     workers: PositiveInt | None = None
     metric: Literal["validation", "train_validation", "free_run"] = "validation"
     rollout: Length | None = None
@@ -277,7 +280,7 @@ class StreamSpec(Section):
 
 
 class Resources(Section):
-    cpus: float = Field(default=1, ge=0.01)
+    cpus: float | None = Field(default=None, ge=0.01)
     gpus: NonNegativeFloat | None = None
 
     @model_validator(mode="after")
@@ -285,6 +288,9 @@ class Resources(Section):
         if any(amount and amount > 1 and amount % 1 for amount in (self.cpus, self.gpus)):
             raise ValueError("an amount above 1 must be a whole number")
         return self
+
+    def demand(self, sharing: int) -> Demand:
+        return Demand(self.cpus, self.gpus, sharing)
 
 
 class Spec(Section):
@@ -298,6 +304,11 @@ class Spec(Section):
     search: SearchSpec = SearchSpec()
     stream: StreamSpec | None = None
     resources: Resources = Resources()
+
+    @property
+    def code(self) -> list[Any]:
+        """What workers may have to import from the user's files."""
+        return [self.model.name if self.model else self.objective, self.search.algorithm]
 
     @model_validator(mode="before")
     @classmethod

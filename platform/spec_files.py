@@ -25,6 +25,16 @@ def read_spec(
 
     A `section` that the job needs is added, empty, if the spec lacks it.
     """
+    given, folder = given_spec(source, overrides)
+    if section and isinstance(given, Mapping) and given.get(section) is None:
+        given = {**given, section: {}}
+    if isinstance(given, Mapping) and ("compare" in given) != ("compare" in kind.model_fields):
+        raise InputError(f"this spec is for `seatune {'compare' if 'compare' in given else 'search'}`")
+    return validated(kind, given), folder
+
+
+def given_spec(source: str | os.PathLike | Mapping[str, Any], overrides: Mapping[str, Any]) -> tuple[Any, Path]:
+    """As it was written, unchecked."""
     if isinstance(source, Mapping):
         given, folder = source, Path.cwd()
     else:
@@ -36,12 +46,7 @@ def read_spec(
         content = path.read_bytes()
         text = content.decode(find_encoding(content, str(path)), "replace")
         given, folder = parse_yaml(text, str(path)), path.absolute().parent
-    given = overridden(given, overrides)
-    if section and isinstance(given, Mapping) and given.get(section) is None:
-        given = {**given, section: {}}
-    if isinstance(given, Mapping) and ("compare" in given) != ("compare" in kind.model_fields):
-        raise InputError(f"this spec is for `seatune {'compare' if 'compare' in given else 'search'}`")
-    return validated(kind, given), folder
+    return overridden(given, overrides), folder
 
 
 def parse_yaml(text: str | bytes, name: str) -> Any:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import torch
 
+from seatune.clusters.resources import NETWORKS_PER_GPU
 from seatune.clusters.session import placement, ray_session
 from seatune.dashboards.progress import TerminalProgress
 from seatune.errors import InputError
@@ -21,15 +22,15 @@ from seatune.platform.dates import seconds
 from seatune.platform.feeds import Replay, Tail, read_for_replay, spool_standard_input
 from seatune.platform.folder import RunFolder, replacing
 from seatune.platform.interrupts import catching_signals
+from seatune.platform.launch import Launch
 from seatune.platform.sampling import Sampling
-from seatune.platform.search import MODEL_GPU_SHARE, join
 from seatune.platform.sources import find_sources
 from seatune.platform.spec import DataSpec, Spec, validated
 from seatune.platform.spec_files import read_spec
 from seatune.platform.stored_data import CLOCK
 from seatune.platform.stream_actors import learner_actor, source_actor
 from seatune.platform.stream_loop import StreamLoop
-from seatune.platform.stream_run import Stream
+from seatune.platform.stream_run import Stream, check_replay
 from seatune.platform.stream_setup import Setup, check_start, starting_model
 from seatune.platform.stream_state import STATE_FILE
 from seatune.references import pickled
@@ -48,23 +49,31 @@ def stream(
     *,
     overrides: Mapping[str, Any] | None = None,
     address: str | None = None,
+    mirror: str | os.PathLike | None = None,
     progress: bool = True,
 ) -> Stream:
     """Runs the stream that a spec describes, until its input ends. The arguments are those of `search`."""
-    checked, base = read_spec(spec, overrides or {}, Spec, section="stream")
+    return stream_outcome(begin_stream(spec, out, overrides or {}, Launch(address, mirror, progress)))
+
+
+def begin_stream(spec: Any, out: str | os.PathLike | None, overrides: Mapping[str, Any], launch: Launch) -> RunFolder:
+    checked, base = read_spec(spec, overrides, Spec, section="stream")
     folder, section, settings = RunFolder.new(out, spec, "stream"), checked.data, checked.stream
     assert section and settings
+    if not launch.here:
+        check_replay(settings.model_dump())
     start = starting_model(checked, base)
     _resolve(checked, base)
     Setup.of(checked, Task(section.targets, (), section.covariates), 1.0, section.window).forecaster()
     live, notes = settings.source != "replay", list[str]()
     rows, dated = (None, False) if live else _read_files(section, base, notes)
     with ExitStack() as stack:
-        join(address, stack)
-        placement(checked.resources.cpus, checked.resources.gpus, MODEL_GPU_SHARE)
+        launch.join(stack)
+        if launch.here:
+            placement(checked.resources.demand(NETWORKS_PER_GPU), 1)
         has_ended = None
         if live:
-            stack.enter_context(folder.locked())
+            launch.lock(folder, stack)
             folder.claim()
             (folder.path / SPOOL).unlink(missing_ok=True)
             has_ended = _listen(checked, folder)
@@ -82,20 +91,22 @@ def stream(
                     pyarrow.parquet.write_table(pa.table(list(rows.T), [*task.columns, CLOCK]), file)
 
         if not live:
-            stack.enter_context(folder.locked())
+            launch.lock(folder, stack)
         facts = {"step": step, "dated": dated, "horizons": task.horizons, "task": asdict(task), "notes": notes}
         folder.create({"kind": "stream", "spec": checked.model_dump(mode="json"), "data": facts}, 0, fill)
-        _carry_on(checked, folder, loop, None if live else rows, has_ended, TerminalProgress(progress))
-    return _outcome(folder, loop)
+        if launch.here:
+            launch.begin(stack)
+            _carry_on(checked, folder, loop, None if live else rows, has_ended, TerminalProgress(launch.progress))
+    return folder
 
 
-def resume_stream(folder: RunFolder, address: str | None, progress: bool) -> Stream:
+def resume_stream(folder: RunFolder, launch: Launch) -> None:
     manifest = folder.manifest()
     spec, facts = validated(Spec, manifest["spec"]), manifest["data"]
     assert spec.data and spec.stream and spec.model
     spec.model.name = passed_or_named(spec.model.name)
     with ExitStack() as stack:
-        stack.enter_context(folder.locked())
+        launch.lock(folder, stack)
         setup = Setup.of(spec, Task(**facts["task"]), facts["step"], spec.data.window)
         loop = StreamLoop(folder, setup, bool(spec.data.time), facts["dated"], None)
         loop.restore()
@@ -107,9 +118,9 @@ def resume_stream(folder: RunFolder, address: str | None, progress: bool) -> Str
                 raise InputError(f"{folder.data} is missing or damaged; restore it from a copy") from None
         else:
             has_ended = _listen(spec, folder)
-        join(address, stack)
-        _carry_on(spec, folder, loop, rows, has_ended, TerminalProgress(progress))
-    return _outcome(folder, loop)
+        launch.join(stack)
+        launch.begin(stack)
+        _carry_on(spec, folder, loop, rows, has_ended, TerminalProgress(launch.progress))
 
 
 def _resolve(spec: Spec, base: Path) -> None:
@@ -203,8 +214,8 @@ def _carry_on(
         display.note(line)
     with ExitStack() as stack:
         stack.enter_context(ray_session())
-        request = placement(spec.resources.cpus, spec.resources.gpus, MODEL_GPU_SHARE)[0]
-        learner = stack.enter_context(learner_actor(request, pickled(setup.learner)))
+        request = placement(spec.resources.demand(NETWORKS_PER_GPU), 1)[0]
+        learner = stack.enter_context(learner_actor(request, spec.code, pickled(setup.learner)))
         if rows is None:
             section = spec.data.model_copy(update=dict.fromkeys(("files", "train", "validation", "test"), ()))
             feed = stack.enter_context(source_actor(Tail, _followed(spec, folder), section))
@@ -217,9 +228,9 @@ def _carry_on(
         with display, catching_signals(lambda: setattr(loop, "interrupted", True)):
             loop.run(feed, learner, has_ended, rows is None or bool(speed), display, 0 if rows is None else len(rows))
             loop.checkpoint(finished=True)
-
-
-def _outcome(folder: RunFolder, loop: StreamLoop) -> Stream:
     if loop.interrupted:
         raise KeyboardInterrupt(folder.path)
+
+
+def stream_outcome(folder: RunFolder) -> Stream:
     return Stream(folder.path)

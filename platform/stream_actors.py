@@ -11,7 +11,7 @@ from ray import cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from seatune.clusters.resources import Request
-from seatune.clusters.tasks import Surroundings
+from seatune.clusters.surroundings import Surroundings, hide_unassigned_gpus
 from seatune.platform.feeds import Feed, Portion
 
 RESTARTS: dict[str, Any] = {"max_restarts": -1, "max_task_retries": 3}
@@ -32,6 +32,7 @@ class StreamSource:
 
 class StreamLearner:
     def __init__(self, surroundings: Surroundings, cpus: float, make_learner: bytes) -> None:
+        hide_unassigned_gpus()
         surroundings.enter()
         os.nice(10)  # forecasts come first
 
@@ -65,9 +66,9 @@ def source_actor(make_feed: Callable[..., Feed], *arguments: Any) -> Iterator[Re
         yield RemoteFeed(actor, [make_feed, *arguments])
 
 
-def learner_actor(request: Request, make_learner: bytes) -> Any:
+def learner_actor(request: Request, code: list[Any], make_learner: bytes) -> Any:
     kind = ray.remote(num_cpus=request.cpus, num_gpus=request.gpus, **RESTARTS)(StreamLearner)
-    return _running(kind, Surroundings.here(), request.cpus, make_learner)
+    return _running(kind, Surroundings.of(code), request.cpus, make_learner)
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """A stream's run, opened for reading."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from seatune.dashboards.stages import render_stream
+from seatune.errors import InputError
 from seatune.platform.journal import read_events
 from seatune.platform.run import OpenedRun
 
@@ -62,3 +64,11 @@ class Stream(OpenedRun):
             "data": self._manifest["data"],
             "test": None,
         } | {key: value for key, value in progress.items() if key != "finished"}
+
+
+def check_replay(stream: Mapping[str, Any]) -> None:
+    if stream["source"] != "replay" or stream["output"] not in (None, "forecasts.csv"):
+        raise InputError(
+            "a submitted stream replays files, and keeps its forecasts in its run; for a live source or "
+            "stream.output, run `seatune stream --address auto` on the node that has them"
+        )

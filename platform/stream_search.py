@@ -6,10 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from seatune.platform.checkpoints import Checkpoint
 from seatune.platform.feeds import Feed, Portion, Replay
 from seatune.platform.spec import Spec
 from seatune.platform.stream_setup import Setup
-from seatune.platform.stream_state import STATE_FILE, online_state, read_state, restore_online, to_bytes
+from seatune.platform.stream_state import (
+    STATE_FILE,
+    from_bytes,
+    online_state,
+    read_state,
+    restore,
+    restore_online,
+    saved,
+    to_bytes,
+)
 from seatune.searchers.search import Suggestion
 from seatune.trainables.dataset import Dataset
 from seatune.trainables.forecaster import MODEL_FILE
@@ -55,7 +65,12 @@ def in_lockstep(online: OnlineForecaster, learner: Learner, portion: Portion) ->
 
 
 class StreamAttempt:
-    def __init__(self, spec: Spec, data: Dataset, feed: Feed, device: str, suggestion: Suggestion) -> None:
+    continues = True
+
+    def __init__(
+        self, spec: Spec, data: Dataset, feed: Feed, device: str, suggestion: Suggestion, earlier: Checkpoint | None
+    ) -> None:
+        self._earlier, self._position = earlier, 0
         self._spec, self._data, self._feed, self._device, self._params = spec, data, feed, device, suggestion.params
         rows = sum(series.stop - series.start for series in data.series if series.split != "test")
         self._stage_rows, self._tally = report_rows(spec), Tally(data.task)
@@ -66,10 +81,15 @@ class StreamAttempt:
 
     def losses(self) -> Generator[Any, None, None]:
         setup = Setup.of(self._spec, self._data.task, 1.0, self._data.window, self._params)
-        self._online, learner, position, ended = setup.online(), setup.learner(self._device), 0, False
+        self._online, learner, ended = setup.online(), setup.learner(self._device), False
+        if self._earlier:
+            state = from_bytes(self._earlier.files[STATE_FILE])
+            restore_online(self._online, state["online"])
+            restore(self._tally, state["tally"])
+            self._position = state["position"]
         while not ended:
-            portion = self._feed.read(position, self._stage_rows if position else self._first_report)
-            position, ended = portion.position, portion.ended
+            portion = self._feed.read(self._position, self._stage_rows if self._position else self._first_report)
+            self._position, ended = portion.position, portion.ended
             for forecasts in in_lockstep(self._online, learner, portion):
                 self._count(forecasts)
             if ended:
@@ -80,6 +100,10 @@ class StreamAttempt:
     def files(self) -> dict[str, bytes]:
         state = {"online": online_state(self._online), "scores": self._tally.scores()}
         return {MODEL_FILE: self._online.forecaster.to_bytes(), STATE_FILE: to_bytes(state)}
+
+    def state(self) -> dict[str, bytes]:
+        state = {"online": online_state(self._online), "tally": saved(self._tally), "position": self._position}
+        return {STATE_FILE: to_bytes(state)}
 
     def close(self) -> None:
         pass

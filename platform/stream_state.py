@@ -1,6 +1,7 @@
 """Everything that a stream must remember, as one safetensors file that loads without unpickling."""
 
 import json
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,13 @@ def to_bytes(state: dict[str, Any]) -> bytes:
 
     layout = json.dumps(state, default=set_aside)
     return safetensors.numpy.save(arrays, {"seatune": layout})
+
+
+def from_bytes(content: bytes) -> dict[str, Any]:
+    with tempfile.NamedTemporaryFile() as file:  # safetensors gives the metadata of files alone
+        file.write(content)
+        file.flush()
+        return read_state(Path(file.name))
 
 
 def read_state(path: Path) -> dict[str, Any]:

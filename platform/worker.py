@@ -7,7 +7,7 @@ import tempfile
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from typing import Any
@@ -15,11 +15,13 @@ from typing import Any
 import ray
 from ray import cloudpickle, tune
 
-from seatune.clusters.tasks import Surroundings
+from seatune.clusters.resources import Request
+from seatune.clusters.surroundings import Surroundings, hide_unassigned_gpus
 from seatune.errors import InputError
+from seatune.platform.checkpoints import Checkpoint
 from seatune.platform.messages import Order, Report, Result
-from seatune.platform.objectives import Attempt, FunctionAttempt, ModelAttempt, takes_trial
-from seatune.platform.runner import TrialRunner
+from seatune.platform.objectives import FunctionAttempt, takes_trial
+from seatune.platform.runner import OUT_OF_MEMORY, Begin, Progress, TrialRunner
 from seatune.platform.spec import Spec
 from seatune.references import describe, load_reference
 from seatune.searchers.search import Suggestion
@@ -29,24 +31,34 @@ REPORT_SECONDS = 0.1
 
 
 class Worker(tune.Trainable):
+    @classmethod
+    def default_resource_request(cls, config: dict) -> tune.PlacementGroupFactory:
+        request = Request(**config)
+        return tune.PlacementGroupFactory([{"CPU": request.cpus, "GPU": request.gpus}])
+
     def setup(self, config: dict) -> None:
+        hide_unassigned_gpus()
+        context = ray.get_runtime_context()
         self._name = f"{socket.gethostname()}:{os.getpid()}"
-        self._report = Report(self._name, handle=ray.get_runtime_context().current_actor)
+        self._report = Report(self._name, handle=context.current_actor, node=context.get_node_id())
         # A real file, so that an objective can hand its standard output to another program.
         self._output = tempfile.TemporaryFile("a+", encoding="utf-8", errors="backslashreplace")  # noqa: SIM115
         self._pack: deque[Suggestion] = deque()
-        self._trial: Iterator[list[float | None] | Result] | None = None
+        self._trial: Iterator[Progress] | None = None
         self._busy_until = time.monotonic()
 
     def load(self, surroundings: Surroundings, pickled_spec: bytes, data: Dataset | None, feed: Any) -> None:
         """`tune.with_parameters` would do this, but it pins the data in the object store until the driver exits."""
-        surroundings.enter()  # before unpickling, which may import the user's modules
+        surroundings.enter()
         with redirect_stdout(self._output), redirect_stderr(self._output):
             try:
                 spec = cloudpickle.loads(pickled_spec)
-                self._runner = TrialRunner(_attempts(spec, data, feed), spec.search.mode, print)
+                self._runner = TrialRunner(
+                    _attempts(spec, data, feed), spec.search.mode, print, spec.search.checkpoint_every
+                )
             except (Exception, SystemExit) as failure:
                 self._report.error = str(failure) if isinstance(failure, InputError) else describe(failure)
+                self._report.out_of_memory = bool(OUT_OF_MEMORY.search(self._report.error))
                 traceback.print_exc()
         self._busy_until = time.monotonic()
 
@@ -76,22 +88,26 @@ class Worker(tune.Trainable):
             if isinstance(progress, Result):
                 self._report.results.append(progress)
                 self._pack.popleft()
-                self._trial = self._report.running = None
+                self._trial = self._report.running = self._report.checkpoint = None
+            elif isinstance(progress, Checkpoint):
+                self._report.running, self._report.checkpoint = (self._pack[0].number, progress.curve), progress
+                return  # at once, since the next epoch may be the one that dies
             else:
                 self._report.running = self._pack[0].number, progress
 
 
-def _attempts(spec: Spec, data: Dataset | None, feed: Any) -> Callable[[Suggestion], Attempt]:
+def _attempts(spec: Spec, data: Dataset | None, feed: Any) -> Begin:
     if spec.model is None or data is None:
         function = load_reference(spec.objective, "objective")
         return partial(FunctionAttempt, function, takes_trial(function), spec.search.seed)
 
     import torch
 
+    from seatune.platform.model_attempt import ModelAttempt
     from seatune.trainables.training import Trainer
     from seatune.trainables.tune import assigned_device
 
-    torch.set_num_threads(math.ceil(spec.resources.cpus))
+    torch.set_num_threads(math.ceil(spec.resources.cpus or 1))
     if spec.stream:
         from seatune.platform.stream_search import StreamAttempt
 

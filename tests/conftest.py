@@ -2,7 +2,6 @@ import os
 from pathlib import Path
 
 import pytest
-import ray
 
 from seatune.clusters.session import private_ray
 
@@ -19,6 +18,5 @@ def measured():
 @pytest.fixture(scope="session")
 def cluster():
     """One real Ray for all tests that ask, with four logical CPUs whatever the machine has."""
-    private_ray(cpus=4)
-    yield
-    ray.shutdown()
+    with private_ray(cpus=4):
+        yield

@@ -61,6 +61,12 @@ class BITCA(nn.Module):
         return self.head(self.lstm(h)[0][:, -1])
 
 
+def step(model, optimizer, x, y):
+    optimizer.zero_grad()
+    nn.functional.mse_loss(model(x), y).backward()
+    optimizer.step()
+
+
 def copy_weights(plain, ours):
     """Gives `ours` the weights of `plain`. Returns each parameter, its twin, and how to lay the twin out alike."""
     names = {

@@ -57,7 +57,6 @@ class Learner:
         """It trains `forecaster` in place, so that must be a copy of the one in use."""
         self._forecaster, self._settings, self._seed = forecaster, settings, seed
         assert isinstance(forecaster.model, Network)
-        forecaster.model.make_optimizer()  # the first one takes torch a second or two
 
     def learn(self, lesson: Lesson) -> Outcome:
         began, forecaster = time.perf_counter(), self._forecaster

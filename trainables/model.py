@@ -60,6 +60,10 @@ class Shape(NamedTuple):
 class Examples(Protocol):
     """Training samples, scaled."""
 
+    @property
+    def held(self) -> bool:
+        """Whether they all lie ready on the device."""
+
     def __len__(self) -> int: ...
 
     def __getitem__(self, index: Tensor | slice) -> tuple[Tensor, Tensor]:
@@ -72,6 +76,7 @@ class Held:
 
     inputs: Tensor
     outputs: Tensor
+    held = True
 
     def __len__(self) -> int:
         return len(self.outputs)

@@ -8,6 +8,8 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from seatune.trainables.adam import Adam
+from seatune.trainables.graphs import CapturedStep
 from seatune.trainables.model import Examples, Model, Settings
 
 WARM_UP = 0.03
@@ -23,6 +25,7 @@ class NetworkSettings(Settings):
     decay: Literal["cosine", "none"] = "cosine"
     dropout: float = Field(0.0, ge=0, lt=1)
     keep: Literal["best", "last"] = "best"
+    cuda_graphs: bool = False
 
 
 class Network(Model):
@@ -47,38 +50,44 @@ class Network(Model):
         batch = min(self.settings.batch_size, samples) * window * channels
         return 5 * sum(parameter.nbytes for parameter in self.parameters()) + 32 * batch
 
-    def make_optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.settings.learning_rate, fused=True)
+    def make_optimizer(self) -> Adam:
+        return Adam(self.parameters(), self.settings.learning_rate)
 
-    def step(self, optimizer: torch.optim.Optimizer, x: Tensor, y: Tensor) -> None:
-        optimizer.zero_grad()
+    def step(self, optimizer: Adam, x: Tensor, y: Tensor) -> None:
         if self.settings.loss == "distance":
-            torch.linalg.vector_norm(self(x.float()) - y.float(), dim=1).mean().backward()
+            optimizer.descend(torch.linalg.vector_norm(self(x.float()) - y.float(), dim=1).mean())
         else:
-            nn.functional.mse_loss(self(x.float()), y.float()).backward()
-        optimizer.step()
+            optimizer.descend(nn.functional.mse_loss(self(x.float()), y.float()))
 
     def start_as_base(self) -> None:
         """So that training begins from the base itself, not from the base plus noise."""
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
-    def fit(self, examples: Examples) -> Iterator[None]:
-        if self.settings.base != "none":
+    def fit(self, examples: Examples, optimizer: Adam | None = None) -> Iterator[None]:
+        """An `optimizer` that has taken steps goes on from where it was."""
+        if self.settings.base != "none" and not (optimizer and optimizer.steps):
             self.start_as_base()
-        return self.carry_on(examples)
+        return self.carry_on(examples, optimizer=optimizer)
 
-    def carry_on(self, examples: Examples, out_of_time: Callable[[], bool] = bool) -> Iterator[None]:
+    def carry_on(
+        self, examples: Examples, out_of_time: Callable[[], bool] = bool, optimizer: Adam | None = None
+    ) -> Iterator[None]:
         """Trains from the present weights. Running out of time ends it, in the middle of an epoch if need be."""
-        optimizer = self.make_optimizer()
-        done, steps = 0, self.epochs * math.ceil(len(examples) / self.settings.batch_size)
-        for _ in range(self.epochs):
+        adam, device = optimizer or self.make_optimizer(), next(self.parameters()).device
+        batches = math.ceil(len(examples) / self.settings.batch_size)
+
+        def plain_step(batch: Tensor) -> None:
+            self.step(adam, *examples[batch])
+
+        captures = self.settings.cuda_graphs and device.type == "cuda" and examples.held
+        step: Callable[[Tensor], None] = CapturedStep(plain_step) if captures else plain_step
+        for _ in range(adam.steps // batches, self.epochs):
             self.train()
-            order = torch.randperm(len(examples)).to(next(self.parameters()).device)
-            for batch in order.split(self.settings.batch_size):
-                optimizer.param_groups[0]["lr"] = self._learning_rate((done + 0.5) / steps)
-                self.step(optimizer, *examples[batch])
-                done += 1
+            for batch in torch.randperm(len(examples)).to(device).split(self.settings.batch_size):
+                adam.set_rate(self._learning_rate((adam.steps + 0.5) / (self.epochs * batches)))
+                step(batch)
+                adam.steps += 1
                 if stopped := out_of_time():
                     break
             self.eval()

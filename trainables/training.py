@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean, geometric_mean
 from typing import Any
@@ -18,6 +17,7 @@ from seatune.trainables.forecaster import Forecaster
 from seatune.trainables.free_run import MOST_RUNS, Runs
 from seatune.trainables.losses import ForecastLoss, FreeRunLoss
 from seatune.trainables.model import Examples, Held, Settings
+from seatune.trainables.network import Network
 from seatune.trainables.samples import Cut, Samples, as_tensor
 
 PREPARED_BY = {"window", "stride", "base", "changes", "scaling", "denoise", "denoise_strength"}
@@ -33,6 +33,10 @@ class ScaledExamples:
             inputs, outputs = zip(*map(forecaster.example, samples.chunks()), strict=True)
             self._held = Held(torch.cat(inputs, dim=1).to(dtype), torch.cat(outputs).to(dtype))
 
+    @property
+    def held(self) -> bool:
+        return self._held is not None
+
     def __len__(self) -> int:
         return len(self.samples)
 
@@ -40,35 +44,34 @@ class ScaledExamples:
         return self._held[index] if self._held else self.forecaster.example(self.samples[index])
 
 
-@dataclass
 class Training:
     """One model in training."""
 
-    forecaster: Forecaster
-    examples: Examples
-    judges: Sequence[ForecastLoss | FreeRunLoss]
-    """The loss is the mean of theirs. The first is on validation data."""
-    finished: bool = False
-
-    @property
-    def epochs(self) -> int:
-        return self.forecaster.model.epochs
+    def __init__(
+        self, forecaster: Forecaster, examples: Examples, judges: Sequence[ForecastLoss | FreeRunLoss]
+    ) -> None:
+        """The loss is the mean of the judges'. The first is on validation data."""
+        self.forecaster, self.examples, self.judges, self.finished = forecaster, examples, judges, False
+        model = forecaster.model
+        self.epochs: int = model.epochs
+        self._optimizer = model.make_optimizer() if isinstance(model, Network) else None
+        self._done, self._kept_loss, self._kept_weights = 0, math.inf, dict[str, Tensor]()
 
     def losses(self) -> Iterator[float]:
         """Trains an epoch at a time. Each loss is that of the weights that would be kept if it were the last."""
         model, settings = self.forecaster.model, self.forecaster.settings
-        kept_loss, kept_weights = math.inf, None
-        for epoch, _ in enumerate(model.fit(self.examples), 1):
-            loss = self._loss()
-            self.finished = epoch == model.epochs or not math.isfinite(loss)
-            if model.keeps_best_epoch and loss < kept_loss:
-                kept_loss, kept_weights = (loss, {key: value.clone() for key, value in model.state_dict().items()})
-            loss = kept_loss if kept_weights else loss
+        for _ in model.fit(self.examples, self._optimizer) if isinstance(model, Network) else model.fit(self.examples):
+            loss, self._done = self._loss(), self._done + 1
+            self.finished = self._done == self.epochs or not math.isfinite(loss)
+            if model.keeps_best_epoch and loss < self._kept_loss:
+                self._kept_loss = loss
+                self._kept_weights = {key: value.clone() for key, value in model.state_dict().items()}
+            loss = self._kept_loss if self._kept_weights else loss
             if not self.finished:
                 yield loss
                 continue
-            if kept_weights:
-                model.load_state_dict(kept_weights)
+            if self._kept_weights:
+                model.load_state_dict(self._kept_weights)
             if settings.guard and settings.base == "linear" and isinstance(self.judges[0], ForecastLoss):
                 self.judges[0].guard(self.forecaster)
                 loss = self._loss()
@@ -77,6 +80,26 @@ class Training:
 
     def result(self) -> Forecaster:
         return self.forecaster
+
+    def state(self) -> dict[str, Any]:
+        """Between epochs, all that a new training of the same configuration needs to go on as this one would."""
+        if self._optimizer is None:
+            return {}
+        sets = self.forecaster.model.state_dict(), self._kept_weights
+        return {
+            "weights": [{key: value.cpu() for key, value in weights.items()} for weights in sets],
+            "optimizer": self._optimizer.state(),
+            "progress": [self._done, self._kept_loss, self.finished],
+            "random": torch.get_rng_state(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        if self._optimizer:
+            weights, self._kept_weights = state["weights"]
+            self.forecaster.model.load_state_dict(weights)
+            self._optimizer.restore(state["optimizer"])
+            self._done, self._kept_loss, self.finished = state["progress"]
+            torch.set_rng_state(state["random"])
 
     def _loss(self) -> float:
         return fmean(judge(self.forecaster) for judge in self.judges)
@@ -91,15 +114,16 @@ class CrossValidation:
         self._trainings = [fold.start(params) for fold in folds]
         self._longest = max(training.epochs for training in self._trainings)
         self.epochs: int = self._longest if self._longest > 1 else len(folds)
+        self._done, self._latest = 0, [math.nan] * len(folds)
 
     def losses(self) -> Iterator[float]:
         """Networks go side by side, an epoch at a time; other models a fold at a time. Either can be pruned early."""
-        curves = [training.losses() for training in self._trainings]
-        latest: dict[int, float] = {}
-        for epoch in range(self.epochs):
-            for fold in range(len(curves)) if self._longest > 1 else [epoch]:
-                latest[fold] = next(curves[fold], latest.get(fold, math.nan))
-            loss = self._mean(latest.values())
+        curves = [iter(()) if training.finished else training.losses() for training in self._trainings]
+        for epoch in range(self._done, self.epochs):
+            folds = range(len(curves)) if self._longest > 1 else range(epoch, epoch + 1)
+            for fold in folds:
+                self._latest[fold] = next(curves[fold], self._latest[fold])
+            loss, self._done = self._mean(self._latest[: folds.stop]), epoch + 1
             self.finished = epoch == self.epochs - 1 or not math.isfinite(loss)
             yield loss
             if self.finished:
@@ -110,6 +134,16 @@ class CrossValidation:
         training = self._whole.start_plain(self._params)
         list(training.losses())
         return training.forecaster
+
+    def state(self) -> dict[str, Any]:
+        folds = [training.state() for training in self._trainings]
+        return {"folds": folds, "progress": [self._done, self._latest], "random": torch.get_rng_state()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for training, own in zip(self._trainings, state["folds"], strict=True):
+            training.restore(own)
+        self._done, self._latest = state["progress"]
+        torch.set_rng_state(state["random"])
 
 
 class Trainer:

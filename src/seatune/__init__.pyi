@@ -12,3 +12,4 @@ from .platform.run import Run as Run
 from .platform.search import search as search
 from .platform.stream import stream as stream
 from .platform.stream_run import Stream as Stream
+from .platform.submission import Jobs as Jobs

@@ -1,6 +1,7 @@
 """Loads what a spec names as `file.py:name` or `package.module:name`."""
 
 import importlib.util
+import os
 import sys
 import traceback
 from collections.abc import Iterator
@@ -12,6 +13,17 @@ from seatune.errors import InputError, nearest
 
 IN_MEMORY = "<callable>"
 """Stands, in a run's record, for the file of a function or class that was passed from Python."""
+_shipped: list[Path] = []
+
+
+def relocate(root: Path) -> None:
+    """From now on this process finds the user's files under `root`, where a copy of them lies."""
+    _shipped[:] = [root]
+
+
+def located(path: Path) -> Path:
+    copies = (root / os.path.normpath(path).lstrip("/") for root in _shipped)
+    return next(filter(Path.exists, copies), path)
 
 
 def anchored(reference: Any, folder: Path) -> Any:
@@ -44,10 +56,11 @@ def load_reference(reference: Any, key: str) -> Any:
     where, name = reference.rsplit(":", 1)
     if where == IN_MEMORY:
         raise InputError(f"{key}: {name} was passed from Python, and a run does not store code; put it in a file")
-    if where.endswith(".py") and not Path(where).is_file():
+    file = located(Path(where)) if where.endswith(".py") else None
+    if file and not file.is_file():
         raise InputError(f"{key}: there is no file {where}")
     try:
-        module = _import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
+        module = _import_file(file) if file else importlib.import_module(where)
     except (Exception, SystemExit) as error:
         raise InputError(f"{key}: importing {where} failed: {describe(error)}") from error
     if not callable(found := getattr(module, name, None)):
@@ -66,7 +79,7 @@ def borrowed(reference: Any, key: str) -> Iterator[Any]:
         yield found
     finally:
         sys.path[:] = path
-        beside = Path(str(reference)).parent
+        beside = located(Path(str(reference)).parent)
         for name in set(sys.modules) - modules:
             file = Path(vars(sys.modules[name]).get("__file__") or "/")
             if file.parent == beside or beside / name.partition(".")[0] in file.parents:

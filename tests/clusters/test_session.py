@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from seatune import InputError
-from seatune.clusters.resources import Request, allowed_cpus, choose_request, count_slots
+from seatune.clusters.resources import Request, allowed_cpus, count_slots
 
 NODES = [{"CPU": 8, "GPU": 1}, {"CPU": 2, "GPU": 2}, {"CPU": 16}]
 SCRIPT = """
@@ -61,12 +61,6 @@ def test_slots_are_counted_node_by_node():
     assert count_slots(NODES, Request(0.1, 0)) == 260
     with pytest.raises(InputError, match="no node can give"):
         count_slots(NODES, Request(4, 2))
-
-
-def test_a_trial_gets_a_gpu_if_there_is_one_and_the_spec_is_silent():
-    assert choose_request(NODES, 1, None, 0.25).gpus == 0.25
-    assert choose_request(NODES, 1, 0, 0.25).gpus == 0
-    assert choose_request(NODES[2:], 1, None, 0.25).gpus == 0
 
 
 def test_slurms_allocation_is_respected(monkeypatch):

@@ -89,17 +89,15 @@ def test_kills_and_signals_lose_nothing_and_repeat_nothing(project, start):
     wait_until((run / "run.json").exists)
     process.kill()
     process.wait()
-    for number in signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM:
+    for number in signal.SIGINT, signal.SIGKILL, signal.SIGTERM:
         process = start("resume", "run")
         wait_until(lambda: len(events(run, "result")) > len(finished) + 3)
         assert seatune.load(run).summary()["status"] == "running"
         time.sleep(rng.uniform(0, 0.3))
         children = psutil.Process(process.pid).children(recursive=True)
-        if number == signal.SIGKILL:  # Ray's two idle agents then take a minute to give up on their node
-            children = [child for child in children if "Agent" not in " ".join(child.cmdline())]
         process.send_signal(number)
         process.wait()
-        wait_until(lambda children=children: gone(children))
+        wait_until(lambda children=children: gone(children), 30)
         if number != signal.SIGKILL:
             assert process.returncode == 130
             assert (
