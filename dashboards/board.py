@@ -1,64 +1,84 @@
-"""Writes a search for TensorBoard: scalars for the whole search, and a curve and HParams for each trial.
-
-Records are written directly. The usual writers start a thread for each run, and here each trial is a run.
-"""
+"""Writes searches and comparisons for TensorBoard."""
 
 import json
+import os
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.plugins.hparams import summary_v2 as hparams
-from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboard.compat.proto.summary_pb2 import SummaryMetadata
+from tensorboard.plugins.hparams import api_pb2, metadata, plugin_data_pb2
 
-PREFIX = "events.out.tfevents."
+from seatune.dashboards.events import PREFIX, image, layout, new_events, record, scalars
+
+BEST, LOSS, SPREAD = "search/best_loss", "search/loss", "search/population_spread"
+RATE, USE = "search/trials_per_second", "search/worker_use"
+PREDICTIONS = "search/predictions"
+Curve = Sequence[float | None]
 
 
 class Board:
+    """The search's own scalars are in the top folder, and each trial is a run with a curve and a row of HParams."""
+
     def __init__(self, folder: Path, names: Iterable[str]) -> None:
         """Begins the search's own scalars afresh; on resuming, `add` every finished trial again."""
-        self._folder = folder
-        for earlier in folder.glob(f"{PREFIX}*"):
-            earlier.unlink()
-        self._search = new_events(folder)
-        self._count = 0
+        self._folder, self._search = folder, new_events(folder, afresh=True)
+        self._begun = set(os.listdir(folder))  # noqa: PTH208
+        self._live: dict[int, int] = {}
         # One list of columns for all trials: TensorBoard takes the first it finds, and would drop the others'.
-        columns = hparams.hparams_config_pb(
-            [hparams.HParam(name) for name in (*names, "trial/status")],
-            [hparams.Metric("loss"), hparams.Metric("seconds")],
+        columns = api_pb2.Experiment(
+            hparam_infos=[api_pb2.HParamInfo(name=name) for name in (*names, "trial/status")],
+            metric_infos=[api_pb2.MetricInfo(name=api_pb2.MetricName(tag=tag)) for tag in ("loss", "seconds")],
         )
-        self._search.write(Event(wall_time=time.time(), summary=columns).SerializeToString())
-        self._search.flush()
+        self._search.write(_hparams(metadata.EXPERIMENT_TAG, plugin_data_pb2.HParamsPluginData(experiment=columns)))
+        charts = {"Best loss": [BEST], "Population spread": [SPREAD], "Trials a second": [RATE], "Worker use": [USE]}
+        self._search.write(layout("Search", charts))
+
+    def measure(self, when: float, finished: int, values: Mapping[str, float | None]) -> None:
+        self._search.write(scalars(when, finished, values))
+
+    def extend(self, trial: int, curve: Curve) -> None:
+        """A running trial's curve so far."""
+        drawn, now = self._live.get(trial, 0), time.time()
+        if len(curve) > drawn:
+            self._live[trial], folder = len(curve), self._folder / f"trial_{trial:05d}"
+            self._begun.add(folder.name)
+            folder.mkdir(exist_ok=True)
+            with (folder / f"{PREFIX}0.running").open("ab") as file:
+                file.writelines(scalars(now, i + 1, {"loss": curve[i]}) for i in range(drawn, len(curve)))
 
     def add(
-        self,
-        trial: int,
-        params: Mapping[str, Any],
-        status: str,
-        curve: Sequence[float | None],
-        seconds: float,
-        ended: float,
-        best: float | None,
+        self, trial: int, params: Mapping[str, Any], status: str, curve: Curve, seconds: float, ended: float
     ) -> None:
-        self._count += 1
-        final = curve[-1] if status == "complete" else None
-        self._search.write(scalars_event(ended, self._count, {"search/best_loss": best, "search/loss": final}))
-
-        path = self._folder / f"trial_{trial:05d}" / f"{PREFIX}{int(ended)}"
-        if path.exists() and path.stat().st_size:
+        name, file = f"trial_{trial:05d}", f"{PREFIX}{int(ended)}"
+        folder = f"{self._folder}/{name}"  # pathlib would double the cost of a quick trial
+        self._live.pop(trial, None)
+        if name not in self._begun:
+            self._begun.add(name)
+            os.mkdir(folder)  # noqa: PTH102
+        elif (whole := Path(folder, file)).exists() and whole.stat().st_size:
             return
-        values = {name: _cell(value) for name, value in params.items()} | {"trial/status": status}
-        session = hparams.hparams_pb(values, trial_id=path.parent.name, start_time_secs=ended - seconds)
-        path.parent.mkdir(exist_ok=True)
-        with path.open("wb") as file:
-            writer = RecordWriter(file)
-            writer.write(Event(wall_time=ended, summary=session).SerializeToString())
-            for epoch, loss in enumerate(curve, 1):
-                scalars = {"loss": loss, "seconds": seconds if epoch == len(curve) else None}
-                writer.write(scalars_event(ended - seconds * (1 - epoch / len(curve)), epoch, scalars))
+        else:
+            for earlier in Path(folder).iterdir():
+                earlier.unlink()
+        session = plugin_data_pb2.HParamsPluginData()
+        session.session_start_info.group_name, session.session_start_info.start_time_secs = name, ended - seconds
+        for key, value in {**params, "trial/status": status}.items():
+            _set(session.session_start_info.hparams[key], value)
+        records = [_hparams(metadata.SESSION_START_INFO_TAG, session)]
+        for epoch, loss in enumerate(curve, 1):
+            values = {"loss": loss, "seconds": seconds if epoch == len(curve) else None}
+            records.append(scalars(ended - seconds * (1 - epoch / len(curve)), epoch, values))
+        with open(f"{folder}/{file}", "wb") as events:  # noqa: PTH123
+            events.write(b"".join(records))
+
+    def picture(self, finished: int, png: bytes) -> None:
+        self._search.write(image(finished, PREDICTIONS, png))
+        self.flush()
 
     def flush(self) -> None:
         self._search.flush()
@@ -67,18 +87,47 @@ class Board:
         self._search.close()
 
 
-def new_events(folder: Path) -> RecordWriter:
-    folder.mkdir(exist_ok=True)
-    writer = RecordWriter((folder / f"{PREFIX}{time.time_ns()}").open("wb"))
-    writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
-    return writer
+def _hparams(tag: str, content: Any) -> bytes:
+    event = Event(wall_time=time.time())
+    owner = SummaryMetadata.PluginData(plugin_name=metadata.PLUGIN_NAME, content=content.SerializeToString())
+    event.summary.value.add(tag=tag, metadata=SummaryMetadata(plugin_data=owner), tensor=metadata.NULL_TENSOR)
+    return record(event)
 
 
-def scalars_event(when: float, step: int, values: Mapping[str, float | None]) -> bytes:
-    known = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items() if value is not None]
-    return Event(wall_time=when, step=step, summary=Summary(value=known)).SerializeToString()
-
-
-def _cell(value: Any) -> bool | float | str:
+def _set(cell: Any, value: Any) -> None:
     """HParams holds only these three kinds, and silently leaves out any other."""
-    return value if isinstance(value, bool | int | float | str) else json.dumps(value)
+    if isinstance(value, bool):
+        cell.bool_value = value
+    elif isinstance(value, int | float):
+        cell.number_value = value
+    else:
+        cell.string_value = value if isinstance(value, str) else json.dumps(value)
+
+
+class ComparisonBoard:
+    """A run for each algorithm, and for each problem its median best so far over the repeats that have finished."""
+
+    def __init__(self, folder: Path, algorithms: Sequence[str]) -> None:
+        names = [re.sub(r"[^\w+=-]+", "_", name)[:60] for name in algorithms]
+        names = [name if names.count(name) == 1 and name else f"{name}.{i}" for i, name in enumerate(names)]
+        self._folders = {algorithm: folder / name for algorithm, name in zip(algorithms, names, strict=True)}
+        self._curves: dict[str, dict[str, list[Mapping[str, Any]]]] = {algorithm: {} for algorithm in algorithms}
+        self._changed: set[str] = set()
+        self._due = 0.0
+
+    def add(self, algorithm: str, problem: str, curve: Mapping[str, Any]) -> None:
+        self._curves[algorithm].setdefault(problem, []).append(curve)
+        self._changed.add(algorithm)
+
+    def draw(self, now: bool = False) -> None:
+        """Every few seconds, and for a twentieth of the time at most."""
+        if (began := time.time()) < self._due and not now:
+            return
+        while self._changed:
+            algorithm = self._changed.pop()
+            with new_events(self._folders[algorithm], afresh=True) as file:
+                for problem, curves in self._curves[algorithm].items():
+                    medians = np.median(np.array([curve["best"] for curve in curves], float), axis=0).tolist()
+                    points = zip(curves[0]["evaluations"], medians, strict=True)
+                    file.writelines(scalars(began, step, {f"convergence/{problem}": best}) for step, best in points)
+        self._due = time.time() + max(5, 20 * (time.time() - began))

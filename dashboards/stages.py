@@ -10,7 +10,14 @@ from seatune.dashboards.text import number, printable
 
 def render_stream(summary: Mapping[str, Any]) -> str:
     lines = [summary["description"]] if summary["description"] else []
-    lines.append(f"Stream {summary['status']}.")
+    lines += [f"Stream {summary['status']}.", *stream_lines(summary)]
+    if summary["test"]:
+        lines += ["", *score_lines(summary["test"], "Each sample before it was learnt from")]
+    return "\n".join(map(printable, lines))
+
+
+def stream_lines(summary: Mapping[str, Any]) -> list[str]:
+    lines = []
     if counts := summary.get("samples"):
         faults = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count and kind != "samples")
         stages, ahead = summary["stages"], ", ".join(map(str, summary["data"]["horizons"]))
@@ -29,6 +36,4 @@ def render_stream(summary: Mapping[str, Any]) -> str:
             lines.append(
                 f"A forecast took {latency['median']:.1f} ms, and {latency['p99']:.1f} ms at the 99th percentile."
             )
-    if summary["test"]:
-        lines += ["", *score_lines(summary["test"], "Each sample before it was learnt from")]
-    return "\n".join(map(printable, lines))
+    return lines

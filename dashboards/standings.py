@@ -32,6 +32,12 @@ def comparison_tables(statistics: Mapping[str, Any]) -> dict[str, list[list[Any]
     return tables
 
 
+def mean_rows(summary: Mapping[str, Any]) -> list[list[Any]]:
+    means = {(row["problem"], row["algorithm"]): row["mean"] for row in summary["results"]}
+    rows = [[problem, *(means[problem, name] for name in summary["algorithms"])] for problem in summary["problems"]]
+    return [["problem", *summary["algorithms"]], *rows]
+
+
 def render_comparison(summary: Mapping[str, Any]) -> str:
     lines = [summary["description"]] if summary["description"] else []
     lines.append(
@@ -40,9 +46,7 @@ def render_comparison(summary: Mapping[str, Any]) -> str:
     )
     if "results" in summary:
         tables = comparison_tables(summary)
-        means = {(row["problem"], row["algorithm"]): row["mean"] for row in summary["results"]}
-        rows = [[problem, *(means[problem, name] for name in summary["algorithms"])] for problem in summary["problems"]]
-        lines += ["", f"Mean best of {summary['repeats']} repeats", *table([["", *summary["algorithms"]], *rows])]
+        lines += ["", f"Mean best of {summary['repeats']} repeats", *table(mean_rows(summary))]
         lines += ["", "Ranks, and problems won, tied and lost (Mann-Whitney with Holm's correction, p < 0.05)"]
         lines += table(tables["overall"])
         if friedman := summary["friedman"]:

@@ -8,15 +8,12 @@ from seatune.dashboards.text import duration, number, printable, table
 
 
 def render_summary(summary: Mapping[str, Any]) -> str:
-    counts, best = summary["trials"], summary["best"]
-    tally = ", ".join(f"{count} {status}" for status, count in counts.items())
-    validation = by_metric(summary, "validation")
-    lines = _warning(validation["loss"]) if validation else []
+    best, validation = summary["best"], by_metric(summary, "validation")
+    lines = warning_lines(validation["loss"]) if validation else []
     lines += [summary["description"]] if summary.get("description") else []
     lines += [
         f"Search {summary['status']}" + (f" ({summary['reason']})" if summary.get("reason") else "") + ".",
-        f"{summary['algorithm']} on {summary['subject']}: {sum(counts.values())} of {summary['budget']} trials "
-        f"({tally}) in {duration(summary['seconds'])}.",
+        tally_line(summary),
     ]
     lines += [f"  {count} × {reason}" for reason, count in list(summary["failures"].items())[:3]]
     if data := summary.get("data"):
@@ -34,6 +31,15 @@ def render_summary(summary: Mapping[str, Any]) -> str:
         lines += ["", f"Validation loss: {losses.replace('_', ' ')}."]
         lines += ["", *score_lines(summary[split], split.capitalize())]
     return "\n".join(map(printable, lines))
+
+
+def tally_line(summary: Mapping[str, Any]) -> str:
+    counts = summary["trials"]
+    tally = ", ".join(f"{count} {status}" for status, count in counts.items())
+    return (
+        f"{summary['algorithm']} on {summary['subject']}: {sum(counts.values())} of {summary['budget']} trials "
+        f"({tally}) in {duration(summary['seconds'])}."
+    )
 
 
 def data_lines(data: Mapping[str, Any]) -> list[str]:
@@ -96,7 +102,7 @@ def _or_diverged(loss: float | None) -> str:
     return "diverged" if loss is None else number(loss)
 
 
-def _warning(losses: Mapping[str, float | None]) -> list[str]:
+def warning_lines(losses: Mapping[str, float | None]) -> list[str]:
     if winner := _winner(losses):
         return [f"The tuned model does not beat {BASELINES[winner]} on the validation data: use --model {winner}."]
     if losses["model"] is not None and losses["model"] == losses["linear"]:

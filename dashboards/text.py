@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 def printable(text: object) -> str:
     """Names and messages come from users' files; an escape sequence in one must not reach the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+    text = str(text)
+    return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def duration(seconds: float) -> str:

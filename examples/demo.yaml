@@ -9,6 +9,7 @@ data:
   targets: [heading, yaw_rate, roll, speed]
   controls: [rudder]
   angles: {heading: degrees}
+  units: {yaw_rate: deg/s, roll: deg, speed: m/s}
   window: 10
   horizon: 1s
 model:

@@ -15,6 +15,7 @@ data:
   targets: [heading, yaw_rate, roll, speed]
   controls: [rudder]
   angles: {heading: degrees}
+  units: {yaw_rate: deg/s, roll: deg, speed: m/s}
 model:
   name: lssvr
 search:

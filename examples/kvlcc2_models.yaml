@@ -16,6 +16,7 @@ data:
   targets: [heading, yaw_rate, roll, speed]
   controls: [rudder]
   angles: {heading: degrees}
+  units: {yaw_rate: deg/s, roll: deg, speed: m/s}
   window: 10
   horizon: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
 model:

@@ -5,6 +5,7 @@ data:
   time: time
   targets: [heave, pitch]
   covariates: [roll]
+  units: {heave: m, pitch: deg}
   horizon: [1s, 2s, 3s, 4s, 5s, 6s, 7s]
 model:
   name: [rbf, mlp]

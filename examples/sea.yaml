@@ -6,6 +6,7 @@ data:
   time: t
   targets: [roll]
   window: 100
+  units: {roll: deg}
   horizon: 10
 model:
   name: tcn

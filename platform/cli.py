@@ -4,6 +4,7 @@ import errno
 import json
 import shlex
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +31,7 @@ model = click.option(
 )
 free_run = click.option("--free-run", is_flag=True, help="Run on the model's own output, from the controls alone.")
 resample = click.option("--resample", is_flag=True, help="Resample data that have another time step.")
+runs = click.argument("runs", type=PATH, nargs=-1, required=True)
 quiet = click.option("--quiet", is_flag=True, help="Show no progress.")
 
 
@@ -167,6 +169,30 @@ def export(run: Path, out: Path, model: str) -> None:
     click.echo(printable(f"Wrote {open_search(run).export(out, model=model)}"), err=True)
 
 
+@cli.command()
+@runs
+@click.option("--out", type=PATH, help="The .html file. By default report.html, in the run if there is one.")
+@click.option("--figures", type=PATH, help="A folder for each figure, and each table as CSV and LaTeX.")
+@click.option("--format", type=click.Choice(["svg", "pdf"]), default="svg", show_default=True, help="Of the figures.")
+def report(runs: tuple[Path, ...], **choices: Any) -> None:
+    """Write the report of a run, also while it runs, or of several side by side."""
+    click.echo(printable(seatune.report(*runs, **choices)))
+
+
+@cli.command()
+@runs
+@click.option("--port", type=click.IntRange(0, 65535), help="On loopback. By default the first free one from 6006.")
+def board(runs: tuple[Path, ...], port: int | None) -> None:
+    """Serve TensorBoard for RUNS until Ctrl-C, and print its address."""
+    from seatune.platform.boards import open_board
+    from seatune.platform.interrupts import catching_signals
+
+    ended = threading.Event()
+    with catching_signals(ended.set), open_board(runs, port) as url:
+        click.echo(url)
+        ended.wait()
+
+
 for command in init, data, submit, jobs, cluster:
     cli.add_command(command)
 
@@ -177,12 +203,16 @@ def _print_run(run: Run | Comparison | Stream, as_json: bool, has_run: bool = Tr
     if as_json:
         click.echo(json.dumps(summary, indent=2), err=taken)
         return
-    lines = [f"Results:     {run.path}"]
-    if not isinstance(run, Comparison):
-        board = "models" if "models" in summary else "tensorboard"
-        lines.append(f"TensorBoard: tensorboard --logdir {shlex.quote(str(run.path / board))}")
+    folder, lines = shlex.quote(str(run.path)), [f"Results:     {run.path}"]
+    written = run.path / "report.html"
+    lines.append(f"Report:      {written}" if has_run and written.exists() else f"Report:      seatune report {folder}")
+    lines.append(f"TensorBoard: seatune board {folder}")
     if summary["status"] == "stopped":
-        lines.append(f"To go on:    seatune resume {shlex.quote(str(run.path))}")
+        lines.append(f"To go on:    seatune resume {folder}")
+    elif isinstance(run, Run) and summary["validation"]:
+        lines.append(f"Next:        seatune predict {folder} FILE --out forecasts.csv")
+    elif isinstance(run, Run) and summary["status"] == "finished" and not summary["reason"]:
+        lines.append(f"For more:    seatune resume {folder} --trials {2 * summary['budget']}")
     render = {"compare": render_comparison, "stream": render_stream}.get(run.kind, render_summary)
     click.echo("\n".join([render(summary), "", *map(printable, lines)]), err=taken)
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from seatune.dashboards.board import ComparisonBoard
 from seatune.dashboards.progress import Standing, TerminalProgress
 from seatune.errors import InputError, SearchFailed
 from seatune.platform.algorithms import find_algorithm, make_search, settle
@@ -23,6 +24,7 @@ from seatune.platform.launch import Launch
 from seatune.platform.objectives import check_objective
 from seatune.platform.problems import Problem, problems_of
 from seatune.platform.repeats import outcome_of, run_repeat
+from seatune.platform.reporting import reported
 from seatune.platform.run import Run
 from seatune.platform.search import check_search, make_searches, resume_search, run_search
 from seatune.platform.spec import Resources, SearchSpec, Spec, validated
@@ -68,7 +70,7 @@ def compare(
     progress: bool = True,
 ) -> Comparison:
     """Runs the comparison that a spec describes. The arguments are those of `search`."""
-    return comparison_outcome(begin_comparison(spec, out, overrides or {}, Launch(address, mirror, progress)))
+    return reported(Comparison(begin_comparison(spec, out, overrides or {}, Launch(address, mirror, progress)).path))
 
 
 def begin_comparison(
@@ -102,10 +104,6 @@ def begin_comparison(
             launch.begin(stack)
             _carry_on(plan, folder, TerminalProgress(launch.progress))
     return folder
-
-
-def comparison_outcome(folder: RunFolder) -> Comparison:
-    return Comparison(folder.path)
 
 
 def resume_comparison(folder: RunFolder, launch: Launch) -> None:
@@ -175,7 +173,10 @@ def _carry_on(plan: Plan, folder: RunFolder, display: TerminalProgress) -> None:
     from seatune.clusters.session import ray_session
 
     comparison = Comparison(folder.path)
-    done = {tuple(event[key] for key in KEYS) for event in comparison.finished()}
+    finished, board = comparison.finished(), ComparisonBoard(folder.tensorboard, comparison.algorithms)
+    for event in finished:
+        board.add(event["algorithm"], event["problem"], event["curve"])
+    done = {tuple(event[key] for key in KEYS) for event in finished}
     waiting = [repeat for repeat in plan.all_repeats(folder) if repeat.key not in done]
     display.note(f"Run: {folder.path}")
     with closing(Journal(folder.journal)) as journal:
@@ -185,10 +186,13 @@ def _carry_on(plan: Plan, folder: RunFolder, display: TerminalProgress) -> None:
                 began = time.monotonic()
                 for count, (repeat, outcome) in enumerate(outcomes, 1):
                     journal.record(_event(repeat, outcome))
+                    board.add(repeat.algorithm, repeat.problem.label, outcome["curve"])
+                    board.draw()
                     if outcome["error"]:
                         display.failure(" / ".join(map(str, repeat.key)), outcome["error"])
                     left = (time.monotonic() - began) / count * (len(waiting) - count)
                     display.update(Standing(len(done) + count, len(done) + len(waiting), left, "repeats"))
+        board.draw(now=True)
         results = _publish(comparison, folder)
         failed = bool(results.best.isna().all())
         journal.record({"event": "end", "status": "failed" if failed else "finished", "time": time.time()})
@@ -257,17 +261,19 @@ def _search_outcome(repeat: Repeat) -> dict[str, Any]:
 
 
 def _publish(comparison: Comparison, folder: RunFolder) -> pd.DataFrame:
-    from seatune.dashboards.figures import write_figures
+    from seatune.dashboards.page import Report, write_figures
     from seatune.dashboards.standings import comparison_tables
     from seatune.dashboards.tables import write_tables
+    from seatune.platform.comparison_report import figure_parts
     from seatune.platform.ranking import analyse
 
-    results, curves = comparison.results, comparison.curves
+    results, curves = comparison.tables()
     for name, frame in ("results", results), ("curves", curves):
         with replacing(folder.path / f"{name}.parquet") as file:
             frame.to_parquet(file, index=False)
     statistics = analyse(results, curves, comparison.problems, comparison.algorithms)
     write_json(folder.statistics, statistics)
     write_tables(comparison_tables(statistics), folder.path / "tables")
-    write_figures(curves, comparison.problems, statistics, folder.path / "figures")
+    figures = list(figure_parts(comparison, statistics, results, curves))
+    write_figures(Report("", "", parts=figures), folder.path / "figures", "svg")
     return results

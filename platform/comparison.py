@@ -27,21 +27,28 @@ class Comparison(OpenedRun):
     @property
     def results(self) -> "pd.DataFrame":
         """A row for each finished repeat."""
-        import pandas as pd
-
-        columns = [*KEYS, "best", "regret", "seed", "evaluations", "failed", "seconds", "error"]
-        repeats = self.finished()
-        frame = pd.DataFrame(repeats, columns=columns).astype({"best": float, "regret": float, "error": "string"})
-        return frame.join(pd.DataFrame([repeat.get("test", {}) for repeat in repeats], dtype=float))
+        return self.tables()[0]
 
     @property
     def curves(self) -> "pd.DataFrame":
         """Each repeat's best so far, by evaluations and by seconds."""
+        return self.tables()[1]
+
+    def tables(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+        """`results` and `curves`, from one reading of the journal."""
+        import numpy as np
         import pandas as pd
 
-        kinds = {"evaluations": int, "seconds": float, "best": float}
-        rows = [{key: repeat[key] for key in KEYS} | repeat["curve"] for repeat in self.finished()]
-        return pd.DataFrame(rows, columns=[*KEYS, *kinds]).explode(list(kinds), ignore_index=True).astype(kinds)
+        repeats, columns = (
+            self.finished(),
+            [*KEYS, "best", "regret", "seed", "evaluations", "failed", "seconds", "error"],
+        )
+        frame = pd.DataFrame(repeats, columns=columns).astype({"best": float, "regret": float, "error": "string"})
+        curves = frame[list(KEYS)].take(np.repeat(frame.index, [len(one["curve"]["best"]) for one in repeats]))
+        for key, kind in ("evaluations", int), ("seconds", float), ("best", float):
+            curves[key] = np.array([value for one in repeats for value in one["curve"][key]], kind)
+        results = frame.join(pd.DataFrame([repeat.get("test", {}) for repeat in repeats], dtype=float))
+        return results, curves.reset_index(drop=True)
 
     def finished(self) -> list[Event]:
         """The journal's repeats, in the spec's order."""

@@ -43,7 +43,9 @@ class _Relay(tune.Callback):
 
     def on_trial_error(self, iteration: int, trials: list, trial: TuneTrial, **info: Any) -> None:
         error = Path(trial.pickled_error_file) if trial.pickled_error_file else None
-        self._dispatcher.guarded(lambda: self._dispatcher.bury(trial.trial_id, error and loads(error.read_bytes())))
+        self._dispatcher.guarded(
+            lambda: self._dispatcher.bury(trial.trial_id, loads(error.read_bytes()) if error else None)
+        )
 
     on_trial_recover = on_trial_error  # after a node was drained
 

@@ -9,7 +9,7 @@ import ray
 from seatune.errors import SearchFailed
 from seatune.platform.coordinator import Coordinator
 from seatune.platform.crew import Crew, Seat
-from seatune.platform.history import OUT_OF_TIME
+from seatune.platform.history import OUT_OF_TIME, Trial
 from seatune.platform.messages import Report
 from seatune.platform.monitor import Monitor
 
@@ -68,7 +68,7 @@ class Dispatcher:
         finished = coordinator.commit()
         if seat.carrying:
             seat.actor.receive.remote(coordinator.order(pack))
-        self._monitor.show(finished, self._deadline, crew.size)
+        self._show(finished)
 
     def bury(self, name: str, error: BaseException | None) -> None:
         if (seat := self._crew.seats.pop(name, None)) is None:
@@ -83,7 +83,7 @@ class Dispatcher:
             self._coordinator.put_back(seat.carrying)
         else:
             self._coordinator.lose(seat.carrying, "its worker process died twice: a crash, or too little memory")
-            self._monitor.show(self._coordinator.commit(), self._deadline, self._crew.size)
+            self._show(self._coordinator.commit())
 
     def should_stop(self) -> bool:
         """Tune asks ten times a second, or more."""
@@ -97,6 +97,9 @@ class Dispatcher:
                 self._crew.dismiss(name)
         return True
 
+    def _show(self, finished: list[Trial]) -> None:
+        self._monitor.show(finished, self._deadline, min(self._crew.busy / max(self._crew.size, 1), 1))
+
     def _take_in(self, seat: Seat, report: Report) -> None:
         for result in report.results:
             seat.carrying.remove(result.trial)
@@ -107,6 +110,7 @@ class Dispatcher:
                 self._coordinator.finish(result, report.worker)
         if report.running:
             self._coordinator.note_curve(*report.running)
+            self._monitor.running(*report.running)
             if report.checkpoint:
                 self._coordinator.keep_checkpoint(report.running[0], report.checkpoint)
 
@@ -136,4 +140,4 @@ class Dispatcher:
             if limit and seat.carrying and now - seat.since > limit:
                 self._crew.dismiss(name)
                 self._coordinator.lose(seat.carrying, f"it ran past search.trial_time_limit, {limit:g} s", chances=0)
-                self._monitor.show(self._coordinator.commit(), self._deadline, self._crew.size)
+                self._show(self._coordinator.commit())

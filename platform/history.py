@@ -50,6 +50,8 @@ class History:
         self.results = 0
         """Retried failures included."""
         self.seconds = 0.0
+        self.elapsed: dict[int, float] = {}
+        """The search's `seconds` when each trial ended. Time spent stopped does not count."""
         self.end: Event | None = None
         self._clock = 0.0
         for event in events:
@@ -74,6 +76,7 @@ class History:
             trial = self.trials[event["trial"]] = Trial(params=self.waiting.pop(event["trial"]), **fields)
             self.counts[trial.status] += 1
             self.results += 1
+            self.elapsed[trial.trial] = self.seconds
             self.best = self.better(self.best, trial)
 
     def standing(self, trial: Trial) -> tuple[float, int]:

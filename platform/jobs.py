@@ -1,14 +1,14 @@
 """Opens or continues a run of any kind."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from seatune.errors import InputError
 from seatune.platform.comparison import Comparison
 from seatune.platform.folder import RunFolder
 from seatune.platform.launch import Launch
-from seatune.platform.run import KINDS, Run, open_search
+from seatune.platform.run import KINDS, OpenedRun, Run, open_search
 from seatune.platform.stream_run import Stream
 
 
@@ -16,6 +16,12 @@ def load(path: str | os.PathLike) -> Run | Comparison | Stream:
     """Opens a run folder, wherever it has been moved."""
     kinds: dict[str, Any] = {Comparison.kind: Comparison, Stream.kind: Stream}
     return kinds.get(RunFolder(path).manifest()["kind"], open_search)(path)
+
+
+def distinct_names(runs: Sequence[OpenedRun]) -> list[str]:
+    """Their folders' names, numbered where two are alike."""
+    names = [run.path.name for run in runs]
+    return [name if names.count(name) == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
 
 
 def resume(
@@ -39,6 +45,8 @@ def resume(
         mirror: By default the run's mirror so far, if it has one; "off" for none.
         out: A new folder for a run that comes from its mirror.
     """
+    from seatune.platform.reporting import reported
+
     if "://" in os.fspath(run):
         from seatune.platform.mirror import restore
 
@@ -49,15 +57,15 @@ def resume(
     if not isinstance(opened, Run) and (trials or retry_failed or objective):
         raise InputError(f"{KINDS[opened.kind]} resumes as it was begun; --trials and the like are for searches")
     if isinstance(opened, Stream):
-        from seatune.platform.stream import resume_stream, stream_outcome
+        from seatune.platform.stream import resume_stream
 
         resume_stream(folder, launch)
-        return stream_outcome(folder)
+        return reported(opened)
     if isinstance(opened, Comparison):
-        from seatune.platform.compare import comparison_outcome, resume_comparison
+        from seatune.platform.compare import resume_comparison
 
         resume_comparison(folder, launch)
-        return comparison_outcome(folder)
+        return reported(opened)
 
     from seatune.platform.search import outcome, resume_search
 

@@ -49,7 +49,7 @@ class Lineup(Run):
     def history(self) -> History:
         return self.winner.history()
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, history: History | None = None) -> dict[str, Any]:
         runs = self.runs
         members = {label: runs[label].summary() for label in self._ranking()}
         label, winner = next(iter(members.items()))

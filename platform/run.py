@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from seatune.platform.prediction import Predictor
+    from seatune.trainables.dataset import Dataset
     from seatune.trainables.forecaster import Forecaster
 
     Source = str | os.PathLike | pd.DataFrame
@@ -45,12 +46,19 @@ class OpenedRun:
         if self._manifest["kind"] != self.kind:
             raise InputError(f"{self.path} is the run of {KINDS[self._manifest['kind']]}, not of {KINDS[self.kind]}")
         self.spec: dict[str, Any] = self._manifest["spec"]
+        self.versions: dict[str, str] = self._manifest["versions"]
 
     def __fspath__(self) -> str:
         return str(self.path)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        from seatune.dashboards.page import as_notebook_table
+        from seatune.platform.reporting import content_of
+
+        return as_notebook_table(content_of(self, brief=True))
 
     def _derived(self, path: Path) -> dict[str, Any]:
         """A JSON file that is worked out from the journal."""
@@ -134,10 +142,10 @@ class Run(OpenedRun):
             file.write(content)
         return path
 
-    def summary(self) -> dict[str, Any]:
-        """What `seatune show --json` prints."""
+    def summary(self, history: History | None = None) -> dict[str, Any]:
+        """What `seatune show --json` prints. A `history` that was just read saves reading it again."""
         running = self._folder.is_locked()
-        history = self.history()
+        history = history or self.history()
         best, end = (history.best, history.end or {"status": "running" if running else "stopped", "reason": None})
         scores = self._derived(self._folder.scores) if history.end else {}
         scores = scores if best and scores.get("trial") == best.trial else {}
@@ -171,11 +179,15 @@ class Run(OpenedRun):
         except (KeyError, TypeError):
             raise InputError(f"{self._folder.journal} is damaged; restore it from a copy") from None
 
-    def _predictor(self, name: str, resample: bool = False) -> "Predictor":
-        from seatune.platform.prediction import Predictor
+    def dataset(self) -> "Dataset":
         from seatune.platform.stored_data import open_dataset
 
-        return Predictor(self.model, name, self._manifest, lambda: open_dataset(self._folder.data), resample)
+        return open_dataset(self._folder.data)
+
+    def _predictor(self, name: str, resample: bool = False) -> "Predictor":
+        from seatune.platform.prediction import Predictor
+
+        return Predictor(self.model, name, self._manifest, self.dataset, resample)
 
 
 def open_search(path: str | os.PathLike) -> Run:

@@ -25,6 +25,7 @@ from seatune.platform.lineup_run import Lineup
 from seatune.platform.monitor import Monitor
 from seatune.platform.objectives import check_objective
 from seatune.platform.preparation import prepare
+from seatune.platform.reporting import reported
 from seatune.platform.run import Run, open_search
 from seatune.platform.spec import Spec, validated
 from seatune.platform.spec_files import read_spec
@@ -239,18 +240,38 @@ def _check_whole(folder: RunFolder, history: History, spec: Spec) -> None:
 def _carry_on(
     spec: Spec, data: Dataset | None, folder: RunFolder, coordinator: Coordinator, display: TerminalProgress
 ) -> None:
-    history, stopped = coordinator.history, None
+    stopped = None
     coordinator.start()
     coordinator.commit()
-    with display, closing(Monitor(coordinator, folder, display)) as monitor:
+    paint = partial(_picture, data, folder) if data and not spec.stream else None
+    with closing(Monitor(coordinator, folder, display, paint)) as monitor:
         if not coordinator.done:
             from seatune.clusters.session import ray_session
             from seatune.platform.dispatch import dispatch
 
-            with ray_session():
-                unfinished = coordinator.total - len(history.trials)
+            with display, ray_session():
+                unfinished = coordinator.total - len(coordinator.history.trials)
                 most = max(min(spec.search.workers or unfinished, unfinished), 1)
                 stopped = dispatch(spec, data, coordinator, monitor, _demand(spec), most)
+                if stopped != INTERRUPTED:
+                    monitor.picture()
+        _conclude(spec, data, folder, coordinator, stopped)
+
+
+def _picture(data: Dataset, folder: RunFolder) -> bytes | None:
+    from seatune.dashboards.charts import printed
+    from seatune.platform.model_report import Wording, forecast_parts
+
+    manifest = folder.manifest()
+    wording = Wording(manifest["spec"]["data"], manifest["data"])
+    part = next(forecast_parts(Run(folder.path).model, data, "validation", wording, free_run=False), None)
+    return printed(part.chart, "png") if part and part.chart else None
+
+
+def _conclude(
+    spec: Spec, data: Dataset | None, folder: RunFolder, coordinator: Coordinator, stopped: str | None
+) -> None:
+    history = coordinator.history
     coordinator.commit()
     folder.discard_all_but(history.best.trial if history.best else None)
     if not stopped:
@@ -282,6 +303,7 @@ def outcome(folder: RunFolder) -> Run:
     history = run.history()
     if history.end and history.end["reason"] == INTERRUPTED:
         raise KeyboardInterrupt(folder.path)
+    reported(run)
     if history.best is None and history.counts["failed"]:
         log = f"; see {folder.output}" if folder.output.exists() else ""
         raise SearchFailed(f"{history.why_no_best()}{log}; once it is mended, resume with --retry-failed")

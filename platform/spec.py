@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
 import pandas as pd
 from pydantic import (
@@ -33,6 +33,8 @@ from seatune.searchers.optimizer import Schedule
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 TRACK_WINDOW, STREAM_WINDOW = 4, 60
+ALWAYS_SAID = {"name", "algorithm", "trials", "seed"}
+"""Even at their defaults, some of which depend on the job."""
 NO_FILES = "give either files, or train and validation (and test)"
 
 
@@ -111,6 +113,28 @@ class Section(BaseModel):
                     raise ValueError(f"{key} cannot be {str(value).lower()}")  # it would pass for 0 or 1
         return given
 
+    @classmethod
+    def without_defaults(cls, recorded: Mapping[str, Any]) -> dict[str, Any]:
+        """A run's record of a section, as someone would write it."""
+        written = {}
+        for key, value in recorded.items():
+            field = cls.model_fields.get(key)
+            kinds = [field.annotation, *get_args(field.annotation)] if field else []
+            kinds += [get_args(kind)[0] for kind in kinds if get_origin(kind) is Annotated]
+            inner = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), None)
+            if inner and isinstance(value, list):
+                value = [inner.without_defaults(one) for one in value]
+            elif inner and value is not None and get_origin(kinds[0]) is not dict:
+                value = inner.without_defaults(value)
+            unsaid = (
+                field
+                and key not in ALWAYS_SAID
+                and (value == field.default or (inner and value == {} and key != "stream"))
+            )
+            if not unsaid:
+                written[key] = value
+        return written
+
 
 class Derived(Section):
     magnitude: list[str] = Field(min_length=1)
@@ -166,6 +190,7 @@ class DataSpec(ReadSpec):
     controls: OneOrMore[str] = []
     covariates: OneOrMore[str] = []
     angles: dict[str, Literal["degrees", "radians"]] = {}
+    units: dict[str, str] = {}
     window: PositiveInt = 10
     horizon: OneOrMore[Length] = Field([1], min_length=1)
 
@@ -217,6 +242,8 @@ class DataSpec(ReadSpec):
         for name in self.angles:
             if name not in self.used:
                 raise ValueError(f"the angle {name!r} is no target, control or covariate; {nearest(name, self.used)}")
+        for name in self.units.keys() - set(self.used):
+            raise ValueError(f"units: {name!r} is no target, control or covariate; {nearest(name, self.used)}")
         for name, derived in self.derive.items():
             # A control is read ahead of the origin, so one made from a target would give the answer away.
             if name in self.controls and (leaked := set(derived.magnitude) & {*self.targets, *self.covariates}):

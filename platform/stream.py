@@ -23,6 +23,7 @@ from seatune.platform.feeds import Replay, Tail, read_for_replay, spool_standard
 from seatune.platform.folder import RunFolder, replacing
 from seatune.platform.interrupts import catching_signals
 from seatune.platform.launch import Launch
+from seatune.platform.reporting import reported
 from seatune.platform.sampling import Sampling
 from seatune.platform.sources import find_sources
 from seatune.platform.spec import DataSpec, Spec, validated
@@ -53,7 +54,7 @@ def stream(
     progress: bool = True,
 ) -> Stream:
     """Runs the stream that a spec describes, until its input ends. The arguments are those of `search`."""
-    return stream_outcome(begin_stream(spec, out, overrides or {}, Launch(address, mirror, progress)))
+    return reported(Stream(begin_stream(spec, out, overrides or {}, Launch(address, mirror, progress)).path))
 
 
 def begin_stream(spec: Any, out: str | os.PathLike | None, overrides: Mapping[str, Any], launch: Launch) -> RunFolder:
@@ -230,7 +231,3 @@ def _carry_on(
             loop.checkpoint(finished=True)
     if loop.interrupted:
         raise KeyboardInterrupt(folder.path)
-
-
-def stream_outcome(folder: RunFolder) -> Stream:
-    return Stream(folder.path)

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from seatune.dashboards.board import new_events, scalars_event
+from seatune.dashboards import events
 from seatune.dashboards.tables import as_csv
 from seatune.platform.folder import RunFolder, replacing
 from seatune.platform.journal import Journal
 from seatune.platform.stream_run import FORECASTS, PARTS, STAGES, Stream
 from seatune.trainables.online import Forecasts, OnlineForecaster
-from seatune.trainables.tally import Tally
+from seatune.trainables.tally import PREDICTORS, Tally
 
 LATENCIES = np.geomspace(0.01, 10_000, 700)
 """Milliseconds: the edges of a histogram."""
@@ -48,7 +48,12 @@ class Records:
             self._output.seek(self.written)
         if output == "-" or not self._output.tell():
             self._output.write(b"origin,time,horizon,target,forecast,stage\n")
-        self._journal, self._board = Journal(self._folder.journal), new_events(self._folder.tensorboard)
+        self._journal, self._board = Journal(self._folder.journal), events.new_events(self._folder.tensorboard)
+        charts = {}
+        for target in self._task.targets:
+            charts[f"RMSE of {target} by stage"] = [f"stage_rmse/{target}/{name}" for name in PREDICTORS]
+            charts[f"Forecasts of {target}"] = [f"forecast/{target}", f"measured/{target}"]
+        self._board.write(events.layout("Stream", charts | {"Training time": ["stage/training_seconds"]}))
 
     def close(self) -> None:
         self._journal.close()
@@ -83,12 +88,12 @@ class Records:
         names = [f"{kind}/{target}" for kind in ("forecast", "measured") for target in self._task.targets]
         for row in np.hstack([self._folded(forecasts.values)[:, 0, -1], forecasts.truth[:, -1]]).tolist():
             self.drawn += 1
-            self._board.write(scalars_event(now, self.drawn, dict(zip(names, row, strict=True))))
+            self._board.write(events.scalars(now, self.drawn, dict(zip(names, row, strict=True))))
         self._board.flush()
 
     def trained(self, stage: int, facts: dict[str, Any]) -> None:
         self._journal.add({"event": "trained", "stage": stage, "facts": facts})
-        self._board.write(scalars_event(time.time(), stage, {"stage/training_seconds": facts["seconds"]}))
+        self._board.write(events.scalars(time.time(), stage, {"stage/training_seconds": facts["seconds"]}))
 
     def end_stage(self) -> None:
         recent, segment = self._online.recent, self._online.settings.segment
@@ -157,7 +162,7 @@ class Records:
                 for target, measures in scores[name].items()
                 for measure, value in measures.items()
             }
-            self._board.write(scalars_event(time.time(), stage, scalars))
+            self._board.write(events.scalars(time.time(), stage, scalars))
 
     def _folded(self, values: np.ndarray) -> np.ndarray:
         """Angles within one turn: about zero if the stream has had negative ones, and else from zero."""

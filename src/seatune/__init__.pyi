@@ -8,6 +8,7 @@ from .platform.data import load_data as load_data
 from .platform.jobs import load as load
 from .platform.jobs import resume as resume
 from .platform.minimize import minimize as minimize
+from .platform.reporting import report as report
 from .platform.run import Run as Run
 from .platform.search import search as search
 from .platform.stream import stream as stream
