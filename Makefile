@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench bench-quick
 
 setup: $(INSTALLED)
 
@@ -29,13 +29,18 @@ lint: setup
 	.venv/mealpy/bin/python -m pip install --quiet mealpy
 	touch $@
 
+# Each writes Markdown tables. Those on the measured data need SEATUNE_DATA.
+SPEED := training_step dispatch utilisation width gpu
+MORE := suggestions mlssvr_fit large_fits online_speed reading
+COMPARISONS := cec2017 tuning_tables continuous
+SEARCHES := kvlcc2 kvlcc2_models virginia_beach_paper
+MEASURED := equal_accuracy race free_run tracks waves online_accuracy
+
 bench: setup .venv/mealpy/.installed
-	$(BIN)/python -m benchmarks.suggestions
+	set -e; for name in $(SPEED) $(MORE) $(MEASURED); do $(BIN)/python -m benchmarks.$$name; done
 	$(BIN)/python -m benchmarks.swarm_cost .venv/mealpy/bin/python
-	$(BIN)/python -m benchmarks.training_step
-	$(BIN)/python -m benchmarks.mlssvr_fit
-	$(BIN)/python -m benchmarks.large_fits
-	$(BIN)/python -m benchmarks.online_speed
-	$(BIN)/python -m benchmarks.reading
-	$(BIN)/python -m benchmarks.dispatch
-	$(BIN)/python -m benchmarks.equal_accuracy
+	set -e; for name in $(COMPARISONS); do $(BIN)/seatune compare examples/$$name.yaml; done
+	set -e; for name in $(SEARCHES); do $(BIN)/seatune search examples/$$name.yaml; done
+
+bench-quick: setup
+	set -e; for name in $(SPEED); do QUICK=1 $(BIN)/python -m benchmarks.$$name; done

@@ -12,7 +12,7 @@ QUICK = bool(os.environ.get("QUICK"))
 """Fewer and smaller cases, for daily use. Published figures come from the full run."""
 
 
-def race(*contenders, rounds=7, seconds=0.6):
+def race(*contenders, rounds=5, seconds=0.4):
     """Each contender's median time for a call. They take turns, so that a slow spell hits them all."""
     times = [[] for _ in contenders]
     for contender in contenders:

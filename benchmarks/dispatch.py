@@ -1,7 +1,7 @@
 """An objective that does nothing: `seatune.search` against stock Tune with reused actors, one trial a core.
 
 Both run on the same private Ray, and both times include starting the workers. seatune writes its synced
-journal and TensorBoard files; stock Tune draws at random, with its default loggers.
+journal, TensorBoard files and report; stock Tune draws at random, with its default loggers.
 """
 
 import tempfile
@@ -12,11 +12,12 @@ import ray
 from ray import tune
 
 import seatune
-from benchmarks.common import heading, row
+from benchmarks.common import QUICK, heading, row
 from seatune.clusters.session import ray_session
 from seatune.searchers import to_param_space
 
 SPACE = {name: {"float": [0, 1]} for name in "abcd"}
+SIZES = (200,) if QUICK else (200, 1000, 5000)
 
 
 def stock(trials, folder):
@@ -56,10 +57,13 @@ def main():
     with ray_session():
         for contender in contenders:
             rate(contender, 12)  # imports and caches
-        rates = {trials: [rate(contender, trials) for contender in contenders] for trials in (200, 1000, 5000)}
+        rates = {trials: [rate(contender, trials) for contender in contenders] for trials in SIZES}
+        longest = [] if QUICK else [rate(contender, 50_000) for contender in contenders[1:]]
     heading("Trials a second", "Trials", "Stock Tune", "seatune, guided", "seatune, ISAO")
     for trials, (theirs, *own) in rates.items():
         row(trials, f"{theirs:.0f}", *(f"{one:.0f} ({one / theirs:.1f}×)" for one in own))
+    if longest:
+        row(50_000, "not run", *(f"{one:.0f}" for one in longest))
 
 
 if __name__ == "__main__":

@@ -33,7 +33,9 @@ def sensor_log(rows, seed):
     rng = np.random.default_rng(seed)
     push = np.repeat(rng.uniform(-1, 1, rows // 8 + 1), 8)[:rows]
     sway = lfilter([1], [1, -1.6, 0.8], push**3 + 0.02 * rng.normal(size=rows))
-    return pd.DataFrame({"t": np.arange(rows) / 10, "sway": sway, "drift": lfilter([0.1], [1, -0.95], sway), "push": push})
+    return pd.DataFrame(
+        {"t": np.arange(rows) / 10, "sway": sway, "drift": lfilter([0.1], [1, -0.95], sway), "push": push}
+    )
 
 
 def timed(*arguments):
@@ -43,7 +45,9 @@ def timed(*arguments):
         "_, status, used = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0); "
         "assert not status; print(time.time() - began, used.ru_maxrss / 1024)"
     )
-    return list(map(float, subprocess.check_output([sys.executable, "-c", measure, sys.executable, *arguments]).split()))
+    return list(
+        map(float, subprocess.check_output([sys.executable, "-c", measure, sys.executable, *arguments]).split())
+    )
 
 
 def measure(label, size, floor, command, tries=1):
@@ -72,8 +76,13 @@ def write_inputs(scale):
     problems = [{"cec2017": [1, 5], "dimension": 10}]
     specs = {
         "own": {"objective": "nothing.py:loss", "space": {name: {"float": [0, 1]} for name in "abcd"}},
-        "model": {"data": splits | columns | {"controls": "push"}, "model": {"name": "lssvr", "exact_up_to": 1, "centres": 40}},
-        "compare": {"compare": {"algorithms": ["isao", "pso", "ga"], "problems": problems, "trials": 5000, "repeats": 5 * scale}},
+        "model": {
+            "data": splits | columns | {"controls": "push"},
+            "model": {"name": "lssvr", "exact_up_to": 1, "centres": 40},
+        },
+        "compare": {
+            "compare": {"algorithms": ["isao", "pso", "ga"], "problems": problems, "trials": 5000, "repeats": 5 * scale}
+        },
         "stream": {"data": columns | {"files": "short.parquet"}, "model": "tcn", "stream": {}},
     }
     for name, spec in specs.items():
@@ -88,7 +97,9 @@ def at_scale(scale):
         first_trial("`search` of a model", "torch and Ray", "model.yaml")
     trials, rows = f"{1000 * scale:,} trials", f"{100_000 * scale:,} rows"
     both = f"{500 * scale:,} trials, {100_000 * scale:,} test rows"
-    measure("`search`", trials, "starting Ray", f"search own.yaml --set search.trials={1000 * scale} --out many --quiet")
+    measure(
+        "`search`", trials, "starting Ray", f"search own.yaml --set search.trials={1000 * scale} --out many --quiet"
+    )
     measure("`show`", trials, "parsing the journal", "show many", tries=5)
     measure("`resume`, for one more", trials, "starting Ray", f"resume many --trials {1000 * scale + 1} --quiet")
     measure("`search`", both, "torch and Ray", f"search model.yaml --set search.trials={500 * scale} --out run --quiet")
@@ -97,7 +108,9 @@ def at_scale(scale):
     measure("`predict`", rows, "torch, reading, writing", "predict run test.parquet --out out.parquet")
     measure("`evaluate`", rows, "torch, reading", "evaluate run test.parquet")
     short = f"{2000 * scale:,} rows"
-    measure("`predict --free-run`", short, "torch, reading, writing", "predict run short.parquet --free-run --out free.csv")
+    measure(
+        "`predict --free-run`", short, "torch, reading, writing", "predict run short.parquet --free-run --out free.csv"
+    )
     measure("`compare`", f"{150_000 * scale:,} evaluations", "starting Ray", "compare compare.yaml --quiet")
     measure("`stream`", short, "torch and Ray", "stream stream.yaml --quiet")
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest.mock import patch
@@ -15,12 +15,14 @@ from ray._private.node import Node
 from ray._private.resource_and_label_spec import ResourceAndLabelSpec
 
 from seatune.clusters.parcels import PACKAGE
+from seatune.clusters.preload import VARIABLE, import_all
 from seatune.clusters.resources import Demand, Request, allowed_cpus, count_slots
 from seatune.errors import InputError
 
 PRIVATE_SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this keeps a Linux node on loopback too
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_preload_python_modules": "seatune.clusters.preload",
 }
 
 
@@ -44,7 +46,7 @@ def placement(demand: Demand, workers: int) -> tuple[Request, int]:
 
 
 @contextmanager
-def ray_session(address: str | None = None) -> Iterator[None]:
+def ray_session(address: str | None = None, preload: Sequence[str] = ()) -> Iterator[None]:
     """Leaves a Ray that the caller initialised as it is, and otherwise disconnects at the end."""
     if ray.is_initialized():
         if address:
@@ -54,7 +56,7 @@ def ray_session(address: str | None = None) -> Iterator[None]:
         with _joined(address):
             yield
     else:
-        with private_ray(int(own_resources()["CPU"])):
+        with private_ray(int(own_resources()["CPU"]), preload):
             yield
 
 
@@ -82,12 +84,22 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def private_ray(cpus: int) -> Iterator[None]:
-    """A one-node Ray that listens on loopback only and sends nothing out."""
+def private_ray(cpus: int, preload: Sequence[str] = ()) -> Iterator[None]:
+    """A one-node Ray that listens on loopback only and sends nothing out.
+
+    The modules in `preload` are imported here while Ray's processes start, and by its workers as they start.
+    """
+    start_raylet = Node.start_raylet
+
+    def start_and_import(*arguments: Any, **options: Any) -> None:
+        start_raylet(*arguments, **options)
+        import_all(preload)
+
     with ExitStack() as stack:
         stack.callback(ray.shutdown)
         with (
-            patch.dict(os.environ, PRIVATE_SETTINGS),
+            patch.dict(os.environ, PRIVATE_SETTINGS | {VARIABLE: " ".join(preload)}),
+            patch.object(Node, "start_raylet", start_and_import),
             patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # the same switch, read when Ray was imported
             # Even with the dashboard and usage statistics off, Ray starts its API server, whose one remaining act
             # is to ask three clouds' metadata addresses where it runs. No setting stops that.

@@ -35,9 +35,8 @@ def search_warnings(summary: Summary) -> list[str]:
 def stream_answer(summary: Summary, units: Mapping[str, str]) -> str:
     if not (scores := summary["test"]):
         return "The stream has no scored forecast yet."
-    subject = (
-        f"Over {scores['samples']:,} forecasts of samples that it had not yet learnt from, {Path(summary['subject']).name}"
-    )
+    subject = f"Over {scores['samples']:,} forecasts of samples that it had not yet learnt from,"
+    subject += f" {Path(summary['subject']).name}"
     return f"{subject} has {_errors(scores, 'online', units)}"
 
 
@@ -66,7 +65,10 @@ def score_rows(scores: Summary, units: Mapping[str, str]) -> list[list[Any]]:
     if "dead_reckoning" in scores:
         measures = {"mae": "mean", "median": "median", "rmse": "RMS"}
         rows = [["error", *(name.replace("_", " ") for name in errors)]]
-        rows += [[f"{label} distance, m", *(scores[name]["position"][key] for name in errors)] for key, label in measures.items()]
+        rows += [
+            [f"{label} distance, m", *(scores[name]["position"][key] for name in errors)]
+            for key, label in measures.items()
+        ]
         others = list(errors["model"])[1:]
         return rows + [[f"RMSE of {target}", *(errors[name][target] for name in errors)] for target in others]
     for target in errors["model"]:

@@ -21,6 +21,10 @@ PREDICTIONS = "search/predictions"
 Curve = Sequence[float | None]
 
 
+def trial_name(trial: int) -> str:
+    return f"trial_{trial:05d}"
+
+
 class Board:
     """The search's own scalars are in the top folder, and each trial is a run with a curve and a row of HParams."""
 
@@ -45,7 +49,7 @@ class Board:
         """A running trial's curve so far."""
         drawn, now = self._live.get(trial, 0), time.time()
         if len(curve) > drawn:
-            self._live[trial], folder = len(curve), self._folder / f"trial_{trial:05d}"
+            self._live[trial], folder = len(curve), self._folder / trial_name(trial)
             self._begun.add(folder.name)
             folder.mkdir(exist_ok=True)
             with (folder / f"{PREFIX}0.running").open("ab") as file:
@@ -54,13 +58,13 @@ class Board:
     def add(
         self, trial: int, params: Mapping[str, Any], status: str, curve: Curve, seconds: float, ended: float
     ) -> None:
-        name, file = f"trial_{trial:05d}", f"{PREFIX}{int(ended)}"
+        name, file = trial_name(trial), f"{PREFIX}{int(ended)}"
         folder = f"{self._folder}/{name}"  # pathlib would double the cost of a quick trial
         self._live.pop(trial, None)
         if name not in self._begun:
             self._begun.add(name)
             os.mkdir(folder)  # noqa: PTH102
-        elif (whole := Path(folder, file)).exists() and whole.stat().st_size:
+        elif os.path.exists(f"{folder}/{file}") and os.path.getsize(f"{folder}/{file}"):  # noqa: PTH110, PTH202
             return
         else:
             for earlier in Path(folder).iterdir():

@@ -41,7 +41,8 @@ CONFIG = {
         "labelSeparation": 4,
     },
     "legend": {
-        "orient": "top", "symbolOpacity": 1,
+        "orient": "top",
+        "symbolOpacity": 1,
         "labelFontSize": 12,
         "titleFontSize": 12,
         "titleFontWeight": "normal",
@@ -95,7 +96,12 @@ def amount(field: str, title: str | None, values: Any = (), **scale: Any) -> dic
         if len(positive) < len(known):  # a zero, such as the very optimum
             scale |= {"type": "symlog", "constant": 10.0**low, "padding": 0}
             axis["values"] = [0, *ticks]
-    return {"field": field, "type": "quantitative", "axis": axis, "scale": scale if "type" in scale else {"zero": False} | scale}
+    return {
+        "field": field,
+        "type": "quantitative",
+        "axis": axis,
+        "scale": scale if "type" in scale else {"zero": False} | scale,
+    }
 
 
 def counted(field: str, title: str) -> dict[str, Any]:
@@ -129,7 +135,12 @@ def styled_lines(field: str, labels: Sequence[str]) -> dict[str, Any]:
 
 
 def widths(field: str, by_name: Mapping[str, float]) -> dict[str, Any]:
-    return {"field": field, "type": "nominal", "scale": {"domain": list(by_name), "range": list(by_name.values())}, "legend": None}
+    return {
+        "field": field,
+        "type": "nominal",
+        "scale": {"domain": list(by_name), "range": list(by_name.values())},
+        "legend": None,
+    }
 
 
 def by_predictor(frame: pd.DataFrame) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from seatune.dashboards.ranking import BASELINES, headline
 
 Labels = Mapping[str, str]
 """Each target's name with its unit."""
-WIDTHS = charts.widths("predictor", {"measured": 2.8, "linear": 2, "persistence": 1.5, "dead reckoning": 1.5, "model": 1.1})
+WIDTHS = charts.widths(
+    "predictor", {"measured": 2.8, "linear": 2, "persistence": 1.5, "dead reckoning": 1.5, "model": 1.1}
+)
 """The model is thin and on top, so that a line which it agrees with still shows."""
 
 
@@ -26,7 +28,10 @@ def _lines(paths: pd.DataFrame, colours: dict[str, Any], x: dict[str, Any], y: d
 
 def _dotted(errors: pd.DataFrame, encoding: dict[str, Any], dots: bool) -> Chart:
     sizes = {"size": charts.widths("predictor", {"linear": 60, "persistence": 30, "dead reckoning": 30, "model": 20})}
-    layers = [{"mark": "line", "encoding": {"strokeWidth": WIDTHS}}, {"mark": {"type": "circle", "opacity": 1}, "encoding": sizes}]
+    layers = [
+        {"mark": "line", "encoding": {"strokeWidth": WIDTHS}},
+        {"mark": {"type": "circle", "opacity": 1}, "encoding": sizes},
+    ]
     return {"data": data(errors), "encoding": encoding, "layer": layers[: 1 + dots]}
 
 

@@ -78,7 +78,9 @@ def _table(rows: Rows) -> Markup:
     """Columns of words stand to the left. A number keeps all its digits for sorting."""
     header, *body = rows
     columns = zip(*body[:200], strict=True)
-    words = [all(cell is None or (isinstance(cell, str) and not cell[-1:].isdigit()) for cell in one) for one in columns]
+    words = [
+        all(cell is None or (isinstance(cell, str) and not cell[-1:].isdigit()) for cell in one) for one in columns
+    ]
     sides = [" class=text" * (left or (place == 0 and isinstance(body[0][0], str))) for place, left in enumerate(words)]
     head = "".join(f"<th{side}>{escape(printable(name))}" for side, name in zip(sides, header, strict=True))
     lines = "\n".join("<tr>" + "".join(map(_cell, row, sides)) for row in body)

@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs, so that `--help` and `show` start at once."""
 
+import atexit
 import errno
+import gc
 import json
 import shlex
 import sys
@@ -223,6 +225,8 @@ def _leave(message: object, status: int) -> NoReturn:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports and journals make many objects, and little garbage
+    atexit.register(gc.freeze)  # the last collection would take half a second
     with reporting_errors():
         cli(prog_name="seatune", standalone_mode=False)
 

@@ -60,7 +60,7 @@ class Comparison(OpenedRun):
 
     def summary(self) -> dict[str, Any]:
         """What `seatune show --json` prints. The statistics come once every repeat has finished."""
-        running, events = self._folder.is_locked(), list(read_events(self._folder.journal))
+        running, events = self._folder.is_locked(), read_events(self._folder.journal)
         section, ended = self.spec["compare"], events[-1]["event"] == "end"
         return {
             "status": events[-1]["status"] if ended else "running" if running else "stopped",

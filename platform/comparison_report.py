@@ -67,7 +67,9 @@ def figure_parts(
     caption = "The median of the repeats, and the band between their quartiles."
     for axis, title in ("evaluations", "Convergence"), ("seconds", "Convergence in time"):
         yield Part(f"convergence_{axis}", title, caption, comparison_charts.convergence(curves, *shared, axis))
-    yield Part("boxes", "Spread of the repeats", "Medians, quartiles and extremes.", comparison_charts.boxes(results, *shared))
+    yield Part(
+        "boxes", "Spread of the repeats", "Medians, quartiles and extremes.", comparison_charts.boxes(results, *shared)
+    )
 
 
 def _whole_rounds(run: Comparison) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -21,6 +21,7 @@ from seatune.searchers.search import Suggestion
 
 PACK_SECONDS = 0.05
 """A pack holds about this much work: enough to outweigh the trip, too little to miss after a crash."""
+EXACTLY_REPLAYED = 1000
 CRASHES_ALLOWED = 1
 """A worker may die for reasons of its own, so a trial fails only if it is alone with a second death."""
 
@@ -40,7 +41,10 @@ class Coordinator:
         self._queue: deque[Suggestion] = deque()
 
     def replay(self, journal: Path) -> None:
-        events = list(read_events(journal))
+        events = read_events(journal)
+        # Only by working every proposal out again does a resumed search go on as it would have. That is promised
+        # for the generational schedule, and otherwise worth a second.
+        self.search.optimizer.replaying = self.settings.schedule == "steady" and len(events) > EXACTLY_REPLAYED
         try:
             for event in events:
                 if event["event"] == "suggest":
@@ -50,6 +54,7 @@ class Coordinator:
                 self._apply(event)
         except (KeyError, TypeError, InputError):
             raise InputError(f"{journal} is damaged or belongs to another run; restore it from a copy") from None
+        self.search.optimizer.replaying = False
 
     def start(self) -> None:
         """Trials that were left unfinished go first."""

@@ -29,7 +29,6 @@ from seatune.platform.interrupts import catching_signals
 from seatune.platform.monitor import Monitor
 from seatune.platform.spec import Spec
 from seatune.platform.worker import Worker
-from seatune.references import pickled
 from seatune.trainables.dataset import Dataset
 
 
@@ -83,7 +82,7 @@ def dispatch(
     spec: Spec, data: Dataset | None, coordinator: Coordinator, monitor: Monitor, demand: Demand, most: int
 ) -> str | None:
     """Runs trials until the search is done, or returns why it stopped before."""
-    shared: list[Any] = [ray.put(Surroundings.of(spec.code)), ray.put(pack_spec(spec)), ray.put(data)]
+    shared: list[Any] = [ray.put(Surroundings.of(spec.code)), ray.put(spec.packed()), ray.put(data)]
     dispatcher = Dispatcher(coordinator, monitor, Crew(demand, most), lambda actor: actor.load.remote(*shared))
     with (
         _feed(spec, shared[-1]) as feed,
@@ -120,11 +119,6 @@ def _feed(spec: Spec, data: Any) -> AbstractContextManager[Any]:
     return source_actor(tuning_rows, data)
 
 
-def pack_spec(spec: Spec) -> bytes:
-    """Workers get the data through the object store, not the DataFrames that a spec may hold."""
-    return pickled(spec.model_copy(update={"data": None}))
-
-
 @contextmanager
 def _quiet_tune(workers: int) -> Iterator[None]:
     settings = {
@@ -140,7 +134,9 @@ def _quiet_tune(workers: int) -> Iterator[None]:
     for logger in loggers:
         logger.setLevel(logging.CRITICAL)
     try:
-        with patch.dict(os.environ, settings):
+        # With variables of its own, a worker could not be one of the processes that Ray has already started.
+        plain: Any = patch("ray.tune.execution.class_cache.DEFAULT_ENV_VARS", {})
+        with patch.dict(os.environ, settings), plain:
             yield
     finally:
         for logger, level in zip(loggers, levels, strict=True):

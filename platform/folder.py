@@ -105,6 +105,8 @@ class RunFolder:
             lock.release()
 
     def is_locked(self) -> bool:
+        if not self._lock.exists():
+            return False
         try:
             with FileLock(self._lock, timeout=0.05, poll_interval=0.01):
                 return False

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seatune.platform.journal import Event
 
@@ -19,8 +18,7 @@ def sign_of(mode: str) -> int:
     return -1 if mode == "max" else 1
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     trial: int
     params: dict[str, Any]
     status: str
@@ -84,7 +82,8 @@ class History:
         return self.sign * (trial.loss or 0), trial.trial
 
     def better(self, best: Trial | None, trial: Trial) -> Trial | None:
-        return min((one for one in (best, trial) if one and one.status == "complete"), key=self.standing, default=None)
+        wins = trial.status == "complete" and (best is None or self.standing(trial) < self.standing(best))
+        return trial if wins else best
 
     def failures(self) -> dict[str, int]:
         """Each reason and its count, the most common first."""

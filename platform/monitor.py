@@ -16,7 +16,6 @@ from seatune.platform.history import Trial
 
 PICTURE_SECONDS = 120
 """Between pictures of a new best model's predictions, while the search goes on."""
-PACE_POINTS = 200
 
 
 class Monitor:
@@ -89,7 +88,6 @@ class Monitor:
 
     def _draw(self, trials: Iterable[Trial]) -> None:
         history = self._coordinator.history
-        every = max(history.budget // PACE_POINTS, 1)
         for trial in trials:
             best = self._best = history.better(self._best, trial)
             self._drawn += 1
@@ -98,9 +96,8 @@ class Monitor:
                 board.BEST: best.loss if best else None,
                 board.LOSS: trial.loss if trial.status == "complete" else None,
             }
-            self._board.measure(
-                trial.time, self._drawn, values | (self._pace(trial) if self._drawn % every == 0 else {})
-            )
+            due = self._drawn > 1.02 * self._paces[-1][1]  # at first for each trial, and then less and less often
+            self._board.measure(trial.time, self._drawn, values | (self._pace(trial) if due else {}))
             self._board.add(trial.trial, trial.params, trial.status, trial.curve, trial.seconds, trial.time)
         self._board.flush()
 

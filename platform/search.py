@@ -34,6 +34,8 @@ from seatune.platform.stored_data import open_dataset, save_dataset
 from seatune.references import IN_MEMORY, anchored
 from seatune.trainables.dataset import Dataset
 
+WORKER_MODULES = "seatune.platform.worker", "seatune.platform.model_attempt"
+
 
 def search(
     spec: str | os.PathLike | Mapping[str, Any],
@@ -184,7 +186,7 @@ def _each_member(folder: RunFolder, progress: bool, carry_on: Callable[[int, Run
     from seatune.dashboards.tables import write_tables
 
     lineup = Lineup(folder.path)
-    with ray_session():
+    with ray_session(preload=WORKER_MODULES):
         for index, (label, run) in enumerate(lineup.runs.items()):
             TerminalProgress(progress).note(f"{label}:")
             carry_on(index, folder.member(index))
@@ -210,9 +212,8 @@ def _preflight(spec: Spec, here: bool) -> None:
         check_objective(spec.objective)
     if here:
         from seatune.clusters.session import placement
-        from seatune.platform.dispatch import pack_spec
 
-        pack_spec(spec)
+        spec.packed()
         placement(_demand(spec), spec.search.workers or spec.search.trials)
 
 
@@ -247,9 +248,10 @@ def _carry_on(
     with closing(Monitor(coordinator, folder, display, paint)) as monitor:
         if not coordinator.done:
             from seatune.clusters.session import ray_session
-            from seatune.platform.dispatch import dispatch
 
-            with display, ray_session():
+            with display, ray_session(preload=WORKER_MODULES[: 2 if spec.model else 1]):
+                from seatune.platform.dispatch import dispatch
+
                 unfinished = coordinator.total - len(coordinator.history.trials)
                 most = max(min(spec.search.workers or unfinished, unfinished), 1)
                 stopped = dispatch(spec, data, coordinator, monitor, _demand(spec), most)

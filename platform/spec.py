@@ -26,7 +26,7 @@ from pydantic import (
 from seatune.clusters.resources import Demand
 from seatune.errors import InputError, nearest
 from seatune.platform.sources import without_secrets
-from seatune.references import described
+from seatune.references import described, pickled
 from seatune.searchers.catalog import ALGORITHMS, RIVALS
 from seatune.searchers.optimizer import Schedule
 
@@ -331,6 +331,10 @@ class Spec(Section):
     search: SearchSpec = SearchSpec()
     stream: StreamSpec | None = None
     resources: Resources = Resources()
+
+    def packed(self) -> bytes:
+        """For workers, which get the data through the object store, not the DataFrames that a spec may hold."""
+        return pickled(self.model_copy(update={"data": None}))
 
     @property
     def code(self) -> list[Any]:

@@ -14,7 +14,9 @@ from typing import Any
 
 import ray
 from ray import cloudpickle, tune
+from ray.tune.execution.class_cache import DEFAULT_ENV_VARS
 
+from seatune.clusters.preload import import_all
 from seatune.clusters.resources import Request
 from seatune.clusters.surroundings import Surroundings, hide_unassigned_gpus
 from seatune.errors import InputError
@@ -38,6 +40,7 @@ class Worker(tune.Trainable):
 
     def setup(self, config: dict) -> None:
         hide_unassigned_gpus()
+        os.environ.update(DEFAULT_ENV_VARS)  # the driver holds them back
         context = ray.get_runtime_context()
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._report = Report(self._name, handle=context.current_actor, node=context.get_node_id())
@@ -101,6 +104,7 @@ def _attempts(spec: Spec, data: Dataset | None, feed: Any) -> Begin:
         function = load_reference(spec.objective, "objective")
         return partial(FunctionAttempt, function, takes_trial(function), spec.search.seed)
 
+    import_all(["seatune.platform.model_attempt"])
     import torch
 
     from seatune.platform.model_attempt import ModelAttempt

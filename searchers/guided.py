@@ -77,7 +77,7 @@ class Guided(ISAO):
         others_out = self._asked - self.finished + len(members) - 1  # with many out, 100 results are but one round
         if self.finished - self._record_at > PATIENCE + 4 * others_out:
             self._restart()
-        if self._record == np.inf or self.finished < self._opening_ends:
+        if self.replaying or self._record == np.inf or self.finished < self._opening_ends:
             return self.uniform(len(members))
         picks: list[Array] = []
         with _thread_pools().limit(limits=1):  # on matrices this small, threads only wait for one another

@@ -59,6 +59,8 @@ class Optimizer(ABC):
         self.finished = 0
         self.generation = 0
         """How many times all members have moved."""
+        self.replaying = False
+        """While it is set, proposals give way to recorded ones, so a costly `move` may return any points."""
         self._started = False
         self._queue = Proposals(np.empty(0, np.intp), self.points[:0])
         self._settled = 0  # members that have had a first result

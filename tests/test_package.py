@@ -44,7 +44,7 @@ def test_installed_elsewhere_it_runs_a_search(origin, source, tmp_path):
         modules = {
             f"seatune/{path.relative_to(ROOT)}"
             for name in FOLDERS
-            for path in (ROOT / name).rglob("*.py*")
+            for path in (ROOT / name).rglob("*.*")
             if path.suffix != ".pyc"
         }
         assert modules <= set(zipfile.ZipFile(requirement).namelist())

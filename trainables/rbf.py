@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import torch
 from pydantic import PositiveFloat, PositiveInt
-from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
 from seatune.trainables.kernel import KernelModel
@@ -44,6 +43,8 @@ class RBF(KernelModel):
         return [(self.settings.ridge, y)]
 
     def fit(self, examples: Examples) -> Iterator[None]:
+        from scipy.cluster.vq import kmeans2  # a fifth of a second, which other models need not wait for
+
         count = len(self.centres)
         x = flat(examples[torch.randperm(len(examples))[: count * CLUSTERED_PER_CENTRE]][0]).double()
         with warnings.catch_warnings(action="ignore"):  # a centre that loses all its points stays where it is

@@ -13,7 +13,6 @@ from ray import cloudpickle
 
 import seatune
 from seatune.dashboards.tables import as_csv
-from seatune.platform.dispatch import pack_spec
 from seatune.platform.spec import Spec
 from seatune.platform.spec_files import read_spec
 from seatune.trainables import Trainer, trainable
@@ -179,7 +178,7 @@ def test_a_large_dataset_is_stored_once_and_never_copied(cluster, tmp_path):
     }
     data = seatune.load_data(section)
     assert data.values.nbytes > 200e6
-    assert len(pack_spec(read_spec(given, {}, Spec)[0])) < 1e6
+    assert len(read_spec(given, {}, Spec)[0].packed()) < 1e6
 
     def stored():
         reply = ray._private.internal_api.get_memory_info_reply(
