@@ -2,7 +2,7 @@
 
 The stock stack runs for a fixed time, and its best validation loss after any epoch is the target. seatune's time is
 that of its first epoch at or below the target. Both count from the start of the process. Each run's curve is kept
-under --out, and one that is there is not run again, since the whole takes over an hour.
+under --out, and given that folder again it goes on from there, since the whole takes over an hour.
 """
 
 import argparse
@@ -136,7 +136,7 @@ def curve_of(out, race, side, seed, seconds, target=None):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default="runs/race")
+    parser.add_argument("--out", type=Path, default=time.strftime("runs/race-%Y%m%d-%H%M%S"))
     parser.add_argument("--races", nargs="+", choices=RACES, default=list(RACES))
     parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
     parser.add_argument("--without", nargs="*", choices=WITHOUT, default=list(WITHOUT), help="ablations, on BITCA")

@@ -13,8 +13,8 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from seatune.platform.data import load_data
+from seatune.platform.data_spec import ReadSpec
 from seatune.platform.inspection import convert
-from seatune.platform.spec import ReadSpec
 from seatune.platform.stored_data import save_dataset
 
 NOAA = {"time": "BaseDateTime", "series": "MMSI", "position": ["LON", "LAT"], "covariates": ["SOG", "COG"]}

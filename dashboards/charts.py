@@ -137,7 +137,7 @@ def styled_lines(field: str, labels: Sequence[str]) -> dict[str, Any]:
 def widths(field: str, by_name: Mapping[str, float]) -> dict[str, Any]:
     return {
         "field": field,
-        "type": "nominal",
+        "type": "ordinal",
         "scale": {"domain": list(by_name), "range": list(by_name.values())},
         "legend": None,
     }

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from seatune.errors import InputError
 from seatune.platform.cells import Table
+from seatune.platform.data_spec import DataSpec
 from seatune.platform.names import bare_name
-from seatune.platform.spec import DataSpec
 from seatune.trainables.dataset import METRES_PER_DEGREE
 
 Note = Callable[[str, NDArray[np.intp]], None]

@@ -11,7 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from seatune.errors import InputError, nearest
 from seatune.platform.run import Run, open_search
-from seatune.platform.spec import SearchSpec, as_recorded
+from seatune.platform.sections import as_recorded
+from seatune.platform.spec import SearchSpec
 from seatune.references import anchored, borrowed
 from seatune.searchers.catalog import ALGORITHMS, RIVALS
 from seatune.searchers.optimizer import Optimizer

@@ -27,7 +27,8 @@ from seatune.platform.repeats import outcome_of, run_repeat
 from seatune.platform.reporting import reported
 from seatune.platform.run import Run
 from seatune.platform.search import check_search, make_searches, resume_search, run_search
-from seatune.platform.spec import Resources, SearchSpec, Spec, validated
+from seatune.platform.sections import validated
+from seatune.platform.spec import Resources, SearchSpec, Spec
 from seatune.platform.spec_files import read_spec
 from seatune.references import anchored, describe, described, pickled
 
@@ -144,7 +145,7 @@ def _preflight(plan: Plan, folder: RunFolder, launch: Launch, stack: ExitStack) 
         for settings in plan.contenders.values():
             make_search(settings, problem.space)
         if problem.kind == "objective":
-            check_objective(problem.source)
+            check_objective(problem.source, launch.here)
     pickled(plan)
     launch.join(stack)
     if launch.here:

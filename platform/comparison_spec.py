@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
-from seatune.platform.spec import Algorithm, Objective, OneOrMore, Population, Resources, Section
+from seatune.platform.sections import OneOrMore, Section
+from seatune.platform.spec import Algorithm, Objective, Population, Resources
 from seatune.searchers.optimizer import Schedule
 
 MOST_REPEATS = 1_000_000

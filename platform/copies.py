@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pyarrow.fs
 
 from seatune.errors import InputError
-from seatune.platform.folder import RunFolder
+from seatune.platform.folder import UNFINISHED, RunFolder
 
 RECORDS = ("run.json", "progress.json", "trials.parquet", "state.safetensors", "journal.jsonl")
 """Each counts on those after it, and all on the other files. So they are read first, and written last."""
@@ -56,7 +56,7 @@ def snapshot(run: Path, known: Mapping[Path, Stamp] = {}) -> list[Entry]:
     for place, folders, names in os.walk(run):
         if Path(place) == run:
             folders[:], names = [name for name in folders if name != "best"], [*set(names) - set(RECORDS)]
-        elif "run.json" in names or ".creating" in names:
+        elif "run.json" in names or UNFINISHED in names:
             others += snapshot(Path(place), known) if "run.json" in names else []
             folders.clear()
             continue
@@ -77,7 +77,7 @@ class Copy:
     def check_behind(self, run: Path) -> None:
         """Refuses to replace anything but an earlier state of the same run."""
         if "run.json" not in self._sizes:
-            if any(not (run / name).exists() for name in self._sizes):  # else its first copying was cut short
+            if self._sizes and UNFINISHED not in self._sizes:
                 raise InputError(f"{self.name} is not empty; a copy of a run needs a new or empty folder")
             return
         for name in self._sizes:
@@ -99,11 +99,13 @@ class Copy:
             for entry in snapshot(run, self._sent)
             if not (without and entry.path.match(without))
         }
+        if "run.json" not in self._sizes:  # should this be cut short, the place may be used again
+            self._write(UNFINISHED, Entry(run / UNFINISHED, (0, 0), b""))
         for name, entry in entries.items():
             if self._sent.get(entry.path) != entry.stamp:
                 self._write(name, entry)
         for name in self._sizes.keys() - entries.keys():
-            if REPLACED & set(PurePosixPath(name).parts[:-1]):
+            if name == UNFINISHED or REPLACED & set(PurePosixPath(name).parts[:-1]):
                 with suppress(FileNotFoundError):
                     self._system.delete_file(f"{self._root}/{name}")
                 del self._sizes[name]

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seatune.errors import InputError
+from seatune.platform.data_spec import NO_FILES, DataSpec
 from seatune.platform.dates import seconds
 from seatune.platform.names import bare_name
 from seatune.platform.recordings import Recording, recordings_of, source_columns
 from seatune.platform.sampling import Sampling
+from seatune.platform.sections import validated
 from seatune.platform.sources import find_sources
-from seatune.platform.spec import NO_FILES, DataSpec, validated
 from seatune.platform.tables import read_table
 from seatune.trainables.dataset import SPLITS, Dataset, Series, Task, deal
 

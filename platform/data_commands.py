@@ -24,7 +24,8 @@ def _data_section(settings: Sequence[str]) -> dict[str, Any]:
 
 
 def _reading(settings: Sequence[str]) -> Any:
-    from seatune.platform.spec import ReadSpec, validated
+    from seatune.platform.data_spec import ReadSpec
+    from seatune.platform.sections import validated
 
     return validated(ReadSpec, _data_section(settings), "data")
 

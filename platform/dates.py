@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from seatune.errors import InputError
 from seatune.platform.cells import Table
-from seatune.platform.spec import ReadSpec
+from seatune.platform.data_spec import ReadSpec
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400}
 EPOCH_SIZES = {"ms": 1e12, "us": 1e15, "ns": 1e18}

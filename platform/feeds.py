@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 
 from seatune.errors import InputError
 from seatune.platform.cells import Table
+from seatune.platform.data_spec import DataSpec
 from seatune.platform.dates import times
 from seatune.platform.intake import NEW_RECORDING
 from seatune.platform.layout import BLANKS, NUMBER, split_line
 from seatune.platform.names import plain_name, positions
 from seatune.platform.recordings import source_columns, values_of
 from seatune.platform.sources import Source
-from seatune.platform.spec import DataSpec
 from seatune.platform.tables import read_table
 
 WAIT_SECONDS, POLL_SECONDS = 0.1, 0.001

@@ -16,6 +16,7 @@ from seatune.errors import InputError
 from seatune.platform.journal import encode
 
 FORMAT = 1
+UNFINISHED = ".creating"
 LIBRARIES = ("seatune", "ray", "torch", "numpy", "pandas", "pyarrow", "scipy")
 
 
@@ -35,7 +36,7 @@ class RunFolder:
         self.mirror = self.path / ".mirror"
         self._best = self.path / "best"
         self._lock = self.path / ".lock"
-        self._unfinished = self.path / ".creating"
+        self._unfinished = self.path / UNFINISHED
 
     def check_unused(self) -> None:
         """A folder may be filled if it is empty, or if a search died in it before it had become a run."""

@@ -3,7 +3,8 @@
 from typing import Any
 
 from seatune.errors import InputError
-from seatune.platform.spec import Spec, as_recorded, validated
+from seatune.platform.sections import as_recorded, validated
+from seatune.platform.spec import Spec
 from seatune.searchers.syntax import parse_space
 from seatune.trainables.dataset import span
 

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from seatune.errors import InputError
+from seatune.platform.data_spec import ReadSpec
 from seatune.platform.folder import replacing
 from seatune.platform.sources import find_sources
-from seatune.platform.spec import ReadSpec
 from seatune.platform.survey import Survey
 from seatune.platform.tables import read_table
 

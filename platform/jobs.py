@@ -67,7 +67,8 @@ def resume(
         resume_comparison(folder, launch)
         return reported(opened)
 
-    from seatune.platform.search import outcome, resume_search
+    from seatune.platform.conclusion import outcome
+    from seatune.platform.search import resume_search
 
     resume_search(folder, launch, trials=trials, retry_failed=retry_failed, objective=objective)
     return outcome(folder)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from seatune.errors import InputError, nearest
-from seatune.platform.spec import ModelSpec, SearchSpec, Spec, validated
+from seatune.platform.sections import validated
+from seatune.platform.spec import ModelSpec, SearchSpec, Spec
 from seatune.references import anchored, described
 
 RESERVED = ("model", "persistence", "linear", "dead_reckoning")

@@ -18,7 +18,8 @@ from seatune.platform.messages import Result
 from seatune.platform.objectives import FunctionAttempt, takes_trial
 from seatune.platform.run import Best
 from seatune.platform.runner import TrialRunner
-from seatune.platform.spec import SearchSpec, validated
+from seatune.platform.sections import validated
+from seatune.platform.spec import SearchSpec
 from seatune.platform.store import Store
 from seatune.searchers.search import Suggestion
 

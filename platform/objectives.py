@@ -119,7 +119,11 @@ def takes_trial(function: Callable[..., Any]) -> bool:
     return wanted
 
 
-def check_objective(objective: str | Callable[..., Any]) -> None:
-    """Finds in this process what would otherwise fail in every worker."""
-    with borrowed(objective, "objective") as function:
-        takes_trial(function)
+def check_objective(objective: str | Callable[..., Any], here: bool) -> None:
+    """Finds in this process what would otherwise fail in every worker. A cluster may have libraries that we lack."""
+    try:
+        with borrowed(objective, "objective") as function:
+            takes_trial(function)
+    except InputError as error:
+        if here or not isinstance(error.__cause__, ModuleNotFoundError):
+            raise

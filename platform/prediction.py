@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from seatune.dashboards.text import printable
 from seatune.errors import InputError, nearest
 from seatune.platform.data import Part, Reader, assemble, count_samples
+from seatune.platform.data_spec import DataSpec
 from seatune.platform.forecast_table import ForecastTable
 from seatune.platform.recordings import Recording
 from seatune.platform.sampling import Sampling
 from seatune.platform.scoring import scores_of
-from seatune.platform.spec import DataSpec, validated
+from seatune.platform.sections import validated
 from seatune.trainables.dataset import Dataset
 from seatune.trainables.forecaster import Forecaster
 from seatune.trainables.free_run import Runs

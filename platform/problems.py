@@ -12,7 +12,8 @@ import numpy as np
 from seatune.errors import InputError, import_extra, nearest
 from seatune.platform.comparison_spec import ProblemSpec
 from seatune.platform.lineup import is_lineup
-from seatune.platform.spec import Spec, as_recorded
+from seatune.platform.sections import as_recorded
+from seatune.platform.spec import Spec
 from seatune.platform.spec_files import read_spec
 from seatune.references import anchored, load_reference
 from seatune.searchers.space import Array

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from seatune.errors import InputError
 from seatune.platform import ais
 from seatune.platform.cells import Table
+from seatune.platform.data_spec import DataSpec
 from seatune.platform.dates import seconds, times
-from seatune.platform.spec import DataSpec
 
 STACKED_ROWS = 2**13
 """At a time, so that they stay in the processor's cache."""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from seatune.errors import InputError
+from seatune.platform.data_spec import DataSpec
 from seatune.platform.dates import seconds
 from seatune.platform.recordings import Recording
 from seatune.platform.resampling import resampled
-from seatune.platform.spec import DataSpec
 
 EVEN_GAP, UNEVEN_GAP = 1.5, 5
 """A step of this many usual ones is a gap."""

@@ -1,8 +1,7 @@
-"""The search job: check everything, make the run, train, and score the winner."""
+"""The search job: check everything, make the run, and train."""
 
 import os
 import shutil
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -15,9 +14,10 @@ import pyarrow.parquet
 from seatune.clusters.resources import NETWORKS_PER_GPU, Demand
 from seatune.dashboards.progress import TerminalProgress
 from seatune.dashboards.summary import data_lines
-from seatune.errors import InputError, SearchFailed
+from seatune.errors import InputError
+from seatune.platform.conclusion import conclude, outcome, picture
 from seatune.platform.coordinator import Coordinator
-from seatune.platform.folder import RunFolder, replacing, write_json
+from seatune.platform.folder import RunFolder, replacing
 from seatune.platform.history import INTERRUPTED, History
 from seatune.platform.launch import Launch
 from seatune.platform.lineup import is_lineup, specs_of
@@ -25,9 +25,9 @@ from seatune.platform.lineup_run import Lineup
 from seatune.platform.monitor import Monitor
 from seatune.platform.objectives import check_objective
 from seatune.platform.preparation import prepare
-from seatune.platform.reporting import reported
-from seatune.platform.run import Run, open_search
-from seatune.platform.spec import Spec, validated
+from seatune.platform.run import Run
+from seatune.platform.sections import validated
+from seatune.platform.spec import Spec
 from seatune.platform.spec_files import read_spec
 from seatune.platform.store import FolderStore
 from seatune.platform.stored_data import open_dataset, save_dataset
@@ -209,7 +209,7 @@ def _demand(spec: Spec) -> Demand:
 def _preflight(spec: Spec, here: bool) -> None:
     """Refuses what could never run; unless it is to run `here`, without regard to resources."""
     if spec.objective is not None:
-        check_objective(spec.objective)
+        check_objective(spec.objective, here)
     if here:
         from seatune.clusters.session import placement
 
@@ -244,7 +244,7 @@ def _carry_on(
     stopped = None
     coordinator.start()
     coordinator.commit()
-    paint = partial(_picture, data, folder) if data and not spec.stream else None
+    paint = partial(picture, data, folder) if data and not spec.stream else None
     with closing(Monitor(coordinator, folder, display, paint)) as monitor:
         if not coordinator.done:
             from seatune.clusters.session import ray_session
@@ -257,56 +257,4 @@ def _carry_on(
                 stopped = dispatch(spec, data, coordinator, monitor, _demand(spec), most)
                 if stopped != INTERRUPTED:
                     monitor.picture()
-        _conclude(spec, data, folder, coordinator, stopped)
-
-
-def _picture(data: Dataset, folder: RunFolder) -> bytes | None:
-    from seatune.dashboards.charts import printed
-    from seatune.platform.model_report import Wording, forecast_parts
-
-    manifest = folder.manifest()
-    wording = Wording(manifest["spec"]["data"], manifest["data"])
-    part = next(forecast_parts(Run(folder.path).model, data, "validation", wording, free_run=False), None)
-    return printed(part.chart, "png") if part and part.chart else None
-
-
-def _conclude(
-    spec: Spec, data: Dataset | None, folder: RunFolder, coordinator: Coordinator, stopped: str | None
-) -> None:
-    history = coordinator.history
-    coordinator.commit()
-    folder.discard_all_but(history.best.trial if history.best else None)
-    if not stopped:
-        shutil.rmtree(folder.checkpoints, ignore_errors=True)
-    with replacing(folder.trials) as file:
-        history.frame(spec.space or ()).to_parquet(file, index=False)
-    if data and history.best and stopped != INTERRUPTED:
-        write_json(folder.scores, {"trial": history.best.trial, **_best_scores(spec, data, Run(folder.path))})
-    status = "stopped" if stopped else "finished" if history.best else "failed"
-    reason = stopped or ("every configuration was tried" if len(history.trials) < history.budget else None)
-    coordinator.record("end", status=status, reason=reason, time=time.time())
-    coordinator.commit()
-
-
-def _best_scores(spec: Spec, data: Dataset, run: Run) -> dict[str, Any]:
-    from seatune.platform.scoring import scores_of
-    from seatune.platform.stream_search import stream_scores
-
-    if spec.stream:
-        assert run.best.checkpoint_dir
-        return stream_scores(spec, data, run.best.params, run.best.checkpoint_dir)
-    model, settings = run.model, dict(spec.search)
-    return {split: scores_of(model, data, split, settings) for split in ("validation", "test") if data.of(split)}
-
-
-def outcome(folder: RunFolder) -> Run:
-    """The run that has just ended, unless it was interrupted or gave no result."""
-    run = open_search(folder.path)
-    history = run.history()
-    if history.end and history.end["reason"] == INTERRUPTED:
-        raise KeyboardInterrupt(folder.path)
-    reported(run)
-    if history.best is None and history.counts["failed"]:
-        log = f"; see {folder.output}" if folder.output.exists() else ""
-        raise SearchFailed(f"{history.why_no_best()}{log}; once it is mended, resume with --retry-failed")
-    return run
+        conclude(spec, data, folder, coordinator, stopped)

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from seatune.errors import InputError
 from seatune.platform.encodings import find_encoding
-from seatune.platform.spec import Model, validated
+from seatune.platform.sections import Model, validated
 
 SPEC_BYTES = 1_000_000
 SPEC_VALUES, SPEC_DEPTH = 100_000, 32

@@ -11,10 +11,11 @@ import numpy as np
 
 from seatune.errors import InputError
 from seatune.platform.data import load_data
+from seatune.platform.data_spec import DataSpec, ReadSpec
 from seatune.platform.inspection import surveys
 from seatune.platform.names import bare_name, unit_of
+from seatune.platform.sections import validated
 from seatune.platform.sources import is_uri
-from seatune.platform.spec import DataSpec, ReadSpec, validated
 from seatune.platform.survey import Survey
 
 MOST_TARGETS = 8

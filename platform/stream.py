@@ -18,6 +18,7 @@ from seatune.clusters.session import placement, ray_session
 from seatune.dashboards.progress import TerminalProgress
 from seatune.errors import InputError
 from seatune.platform.data import task_of
+from seatune.platform.data_spec import DataSpec
 from seatune.platform.dates import seconds
 from seatune.platform.feeds import Replay, Tail, read_for_replay, spool_standard_input
 from seatune.platform.folder import RunFolder, replacing
@@ -25,8 +26,9 @@ from seatune.platform.interrupts import catching_signals
 from seatune.platform.launch import Launch
 from seatune.platform.reporting import reported
 from seatune.platform.sampling import Sampling
+from seatune.platform.sections import validated
 from seatune.platform.sources import find_sources
-from seatune.platform.spec import DataSpec, Spec, validated
+from seatune.platform.spec import Spec
 from seatune.platform.spec_files import read_spec
 from seatune.platform.stored_data import CLOCK
 from seatune.platform.stream_actors import learner_actor, source_actor

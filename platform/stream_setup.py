@@ -9,7 +9,8 @@ import torch
 from seatune.errors import InputError
 from seatune.platform.run import Run, open_search
 from seatune.platform.sampling import STEP_TOLERANCE
-from seatune.platform.spec import Spec, validated
+from seatune.platform.sections import validated
+from seatune.platform.spec import Spec
 from seatune.references import anchored, described
 from seatune.trainables.catalog import find_model
 from seatune.trainables.dataset import Task

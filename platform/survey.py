@@ -10,8 +10,8 @@ import pandas as pd
 
 from seatune.errors import InputError
 from seatune.platform.cells import Table
+from seatune.platform.data_spec import ReadSpec
 from seatune.platform.names import bare_name
-from seatune.platform.spec import ReadSpec
 from seatune.platform.time_columns import find_time
 
 MOST_SERIES_CANDIDATES = 30

@@ -15,10 +15,10 @@ import pyarrow.dataset
 
 from seatune.errors import InputError, nearest
 from seatune.platform.cells import Table
+from seatune.platform.data_spec import Bounds, ReadSpec
 from seatune.platform.limits import check_table, check_unpacked
 from seatune.platform.names import all_names, positions
 from seatune.platform.sources import PARQUET, WORKBOOKS, Source
-from seatune.platform.spec import Bounds, ReadSpec
 from seatune.platform.text_table import TextTable
 
 UNREADABLE = (pa.ArrowException, OSError, LookupError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from seatune.errors import InputError
 from seatune.platform.cells import Table
+from seatune.platform.data_spec import ReadSpec
 from seatune.platform.dates import AmbiguousDates, times
 from seatune.platform.names import bare_name, plain_name, unit_of
-from seatune.platform.spec import ReadSpec
 
 SURE_NAME = re.compile(r"time|timestamp|datetime|date|zeit|时间")
 TIME_NAME = re.compile(r"t|ts|zeit|时间|secs?|seconds?|elapsed|epoch|utc|day|hours?|year|.*(time|date|stamp).*|t_\w+")

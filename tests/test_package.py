@@ -35,7 +35,7 @@ def source(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_installed_elsewhere_it_runs_a_search(origin, source, tmp_path):
     requirement = source.as_uri().replace("file:", "git+file:")
     if origin == "wheel":

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -14,6 +15,7 @@ from seatune.errors import InputError, nearest
 IN_MEMORY = "<callable>"
 """Stands, in a run's record, for the file of a function or class that was passed from Python."""
 _shipped: list[Path] = []
+_borrowing = threading.RLock()
 
 
 def relocate(root: Path) -> None:
@@ -72,18 +74,19 @@ def load_reference(reference: Any, key: str) -> Any:
 @contextmanager
 def borrowed(reference: Any, key: str) -> Iterator[Any]:
     """Loads it and then forgets the user's modules, so that a later job in this process reads their files anew."""
-    path, modules = sys.path.copy(), set(sys.modules)
-    try:
-        with redirect_stdout(sys.stderr):
-            found = load_reference(reference, key)
-        yield found
-    finally:
-        sys.path[:] = path
-        beside = located(Path(str(reference)).parent)
-        for name in set(sys.modules) - modules:
-            file = Path(vars(sys.modules[name]).get("__file__") or "/")
-            if file.parent == beside or beside / name.partition(".")[0] in file.parents:
-                del sys.modules[name]
+    with _borrowing:
+        path, modules = sys.path.copy(), set(sys.modules)
+        try:
+            with redirect_stdout(sys.stderr):
+                found = load_reference(reference, key)
+            yield found
+        finally:
+            sys.path[:] = path
+            beside = located(Path(str(reference)).parent)
+            for name in set(sys.modules) - modules:
+                file = Path(vars(sys.modules[name]).get("__file__") or "/")
+                if file.parent == beside or beside / name.partition(".")[0] in file.parents:
+                    del sys.modules[name]
 
 
 def _import_file(path: Path) -> Any:

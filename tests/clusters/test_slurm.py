@@ -1,15 +1,19 @@
-"""The rendered script on a real Slurm of two nodes. It takes a minute, so it runs on request."""
+"""The rendered script on a real Slurm of two nodes."""
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
 from tests.helpers import events, wait_until
-from tests.machines import Site
+from tests.machines import Site, can_make_machines
 
-pytestmark = pytest.mark.skipif(not os.environ.get("SEATUNE_SLURM"), reason="set SEATUNE_SLURM=1, with Slurm installed")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (shutil.which("slurmctld") and can_make_machines()), reason="needs Slurm and namespaces"),
+]
 SETTINGS = """
 ClusterName=test
 SlurmctldHost=one(10.77.0.2)

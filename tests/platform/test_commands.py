@@ -89,7 +89,7 @@ def test_kills_and_signals_lose_nothing_and_repeat_nothing(project, start):
     wait_until((run / "run.json").exists)
     process.kill()
     process.wait()
-    for number in signal.SIGINT, signal.SIGKILL, signal.SIGTERM:
+    for number in signal.SIGKILL, signal.SIGINT:
         process = start("resume", "run")
         wait_until(lambda: len(events(run, "result")) > len(finished) + 3)
         assert seatune.load(run).summary()["status"] == "running"

@@ -66,6 +66,9 @@ def test_a_run_keeps_to_its_mirror_and_never_overwrites_another(cluster, tmp_pat
         with pytest.raises(seatune.InputError, match=message):
             seatune.search(spec(3), tmp_path / "other", mirror=place)
     assert not (tmp_path / "other").exists()
+    (tmp_path / "mine" / "notes.txt").rename(tmp_path / "mine" / "trials.parquet")
+    with pytest.raises(seatune.InputError, match="is not empty"):
+        seatune.resume(run, mirror=tmp_path / "mine")
     with pytest.raises(seatune.InputError, match="results that this one lacks"):
         seatune.resume(tmp_path / "stale", trials=4, **own)
     assert len(seatune.resume(tmp_path / "stale", trials=4, mirror="off", **own).trials) == 4

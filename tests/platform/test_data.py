@@ -6,7 +6,9 @@ import pytest
 
 from seatune import InputError, load_data
 from seatune.platform.data import read_dataset, with_windows
-from seatune.platform.spec import DataSpec, Spec, validated
+from seatune.platform.data_spec import DataSpec
+from seatune.platform.sections import validated
+from seatune.platform.spec import Spec
 from seatune.platform.spec_files import read_spec
 from seatune.platform.stored_data import open_dataset, save_dataset
 from seatune.trainables.samples import Cut, Samples

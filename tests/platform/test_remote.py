@@ -236,7 +236,9 @@ def test_a_comparison_and_a_stream_are_submitted_with_their_data(site):
     assert site.fetched("online").summary()["stages"]["trained"] == 3
 
 
-def test_twenty_kills_at_random_moments_lose_nothing(site):
+@pytest.mark.parametrize(("drivers", "workers"), [(1, 2), pytest.param(4, 14, marks=pytest.mark.slow)])
+def test_up_to_twenty_kills_at_random_moments_lose_nothing(site, drivers, workers):
+    shutil.rmtree(site.head.path("chaos"), ignore_errors=True)
     rng, run = random.Random(0), site.head.path("chaos")
     finished, calls_then = [], Counter()
 
@@ -250,7 +252,9 @@ def test_twenty_kills_at_random_moments_lose_nothing(site):
 
     again = "resume", "chaos", "--address", GCS
     driver = site.head.start(*SEATUNE, *on_the_head(site, "chaos", objective("loss", trials=10_000)), "--quiet")
-    for number in rng.sample([signal.SIGINT, signal.SIGTERM, *[signal.SIGKILL] * 4, *[None] * 14], 20):
+    for number in rng.sample(
+        [signal.SIGINT, signal.SIGTERM, *[signal.SIGKILL] * drivers, *[None] * workers], 2 + drivers + workers
+    ):
         wait_until(lambda: len(events(run, "result")) > len(finished) + 5)
         time.sleep(rng.uniform(0, 0.2))
         if number is None:

@@ -9,8 +9,9 @@ import pytest
 
 from seatune import InputError
 from seatune.platform.data import read_dataset
+from seatune.platform.data_spec import ReadSpec
 from seatune.platform.inspection import convert, inspect
-from seatune.platform.spec import ReadSpec, Spec
+from seatune.platform.spec import Spec
 from seatune.platform.spec_files import read_spec
 from seatune.platform.starter import write_starter
 from tests.helpers import command, fleet, oscillator

@@ -15,9 +15,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import seatune
+from seatune.platform.data_spec import DataSpec
 from seatune.platform.feeds import Tail
 from seatune.platform.seakeeping import sea
-from seatune.platform.spec import DataSpec
 from tests.helpers import SEATUNE, command, wait_until
 
 SEA = sea([4, 6], 150)

@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seatune import InputError
+from seatune.platform.data_spec import ReadSpec
 from seatune.platform.dates import times
 from seatune.platform.sources import find_files, find_sources
-from seatune.platform.spec import ReadSpec, Spec
+from seatune.platform.spec import Spec
 from seatune.platform.spec_files import read_spec
 from seatune.platform.tables import read_table
 

@@ -7,7 +7,8 @@ import torch
 
 import seatune
 from seatune.platform.data import read_dataset
-from seatune.platform.spec import DataSpec, validated
+from seatune.platform.data_spec import DataSpec
+from seatune.platform.sections import validated
 from seatune.trainables import score
 from seatune.trainables.samples import Cut, Samples
 from seatune.trainables.tracks import metres, moved

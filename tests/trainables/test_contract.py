@@ -84,7 +84,7 @@ def test_a_network_step_stays_on_its_device(name, data):
     samples = Samples.of(data, "train", training.forecaster.cut, torch.as_tensor(data.values, device="meta"))
     x, y = training.forecaster.example(samples[torch.arange(8, device="meta")])
     model = training.forecaster.model.train()
-    model.step(torch.optim.SGD(model.parameters()), x, y)
+    model.step(model.make_optimizer(), x, y)
     assert {parameter.grad.device.type for parameter in model.parameters()} == {"meta"}
 
 
