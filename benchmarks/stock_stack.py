@@ -12,13 +12,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import ray
 import torch
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
 import seatune
-from seatune.clusters.session import nodes, ray_session
+from seatune.clusters.session import ray_session
 from seatune.searchers import to_param_space
 from seatune.trainables.tcn import covering_dilations
 from seatune.trainables.training import Trainer
@@ -99,7 +100,7 @@ def main(spec, seconds, began, curve):
                 num_samples=-1,
                 time_budget_s=seconds - (time.time() - began),
                 reuse_actors=True,
-                max_concurrent_trials=int(nodes()[0]["CPU"]),
+                max_concurrent_trials=int(ray.cluster_resources()["CPU"]),
             ),
             run_config=tune.RunConfig(storage_path=storage, verbose=0, callbacks=[Curve(curve, began)]),
         ).fit()

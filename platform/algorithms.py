@@ -48,6 +48,8 @@ def make_search(settings: SearchSpec, space: Mapping[str, Any]) -> Search:
 
 def _options(algorithm: type[Optimizer], given: Mapping[str, Any]) -> dict[str, Any]:
     """Checked against the keywords that the optimizer's constructors add."""
+    if not given:
+        return {}
     subclasses = [kind for kind in algorithm.mro() if kind not in Optimizer.mro()]
     known = {
         name: parameter.annotation
