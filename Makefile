@@ -2,23 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: setup demo test test-all lint bench bench-quick
+.PHONY: setup compiled demo test test-all lint bench bench-quick
 
 setup: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[cluster,dev,onnx,optuna,problems]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[cluster,dev,onnx,optuna,problems]'
 	touch $@
 
 demo: setup
 	$(BIN)/seatune data simulate --out examples/data/simulated --force
 	$(BIN)/seatune search examples/demo.yaml
 
-test: setup
+# The tests start hundreds of processes, which would each compile seatune anew where Python writes no bytecode.
+compiled: setup
+	$(BIN)/python -m compileall -q src/seatune searchers trainables clusters dashboards platform
+
+test: compiled
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
-test-all: setup
+test-all: compiled
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup

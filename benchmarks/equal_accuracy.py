@@ -12,6 +12,7 @@ from seatune.platform.data import read_dataset
 from seatune.platform.spec import Spec
 from seatune.platform.spec_files import read_spec
 from seatune.trainables import Trainer
+from seatune.trainables.training import Training
 from tests import textbook
 
 SEEDS = range(5)
@@ -35,7 +36,7 @@ def final_loss(data, name, sizes, plain_kind, options, seed):
     if plain_kind:  # seatune's loop then drives the textbook's layers
         network.plain, network.head = plain, plain.head
         network.forward = lambda x: plain(x.float().transpose(0, 1))
-        network.make_optimizer = lambda: torch.optim.Adam(plain.parameters())
+        training = Training(training.forecaster, training.examples, training.judges)
     return list(training.losses())[-1]
 
 

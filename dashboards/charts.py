@@ -138,7 +138,7 @@ def widths(field: str, by_name: Mapping[str, float]) -> dict[str, Any]:
     return {
         "field": field,
         "type": "ordinal",
-        "scale": {"domain": list(by_name), "range": list(by_name.values())},
+        "scale": {"type": "ordinal", "domain": list(by_name), "range": list(by_name.values())},
         "legend": None,
     }
 

@@ -75,6 +75,10 @@ def test_a_search_opens_with_its_answer_and_draws_every_trial(ship, opened):
     assert marks(page, "slices", "symbol").count() == 3 * 12
     assert marks(page, "timeline", "rect").count() == marks(page, "learning", "line").count() == 12
     assert marks(page, "learning", "symbol").count() == summary["trials"]["pruned"] > 0
+    assert sorted(line.get_attribute("stroke-width") for line in marks(page, "learning", "line").all())[-2:] == [
+        "1",
+        "3",
+    ]
     assert marks(page, "importance", "rect").count() == 3
     assert marks(page, "horizons", "symbol").count() == 2 * 3 * 2
     assert marks(page, "forecasts", "line").count() == 2 * 4

@@ -1,5 +1,7 @@
 """The tuned networks against their textbook forms: the same outputs and the same gradients."""
 
+import copy
+
 import numpy as np
 import pytest
 import pywt
@@ -8,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seatune.trainables import BITCA, TCN, TCNAM, BiTCN, Transformer
+from seatune.trainables.adam import Adam
 from seatune.trainables.denoising import Denoiser
 from seatune.trainables.model import Shape
 from seatune.trainables.tcn import covering_dilations
@@ -120,3 +123,17 @@ def test_denoising_is_pywavelets_soft_threshold(wavelet, steps):
     expected = pywt.waverec([smooth, *(pywt.threshold(band, limit) for band in details)], wavelet)[:steps]
     np.testing.assert_allclose(denoiser(noisy)[:, 0, 0], expected, atol=1e-9)
     assert (denoiser(noisy) - clean).std() < 0.25
+
+
+def test_adam_steps_as_torchs_own():
+    torch.manual_seed(0)
+    ours, x = torch.nn.Linear(3, 2), torch.randn(8, 3)
+    theirs = copy.deepcopy(ours)
+    adam, plain = (
+        Adam([*ours.parameters(), torch.nn.Parameter(x[0].clone())], 0.1),
+        torch.optim.Adam(theirs.parameters(), 0.1),
+    )
+    for _ in range(5):
+        adam.descend(ours(x).square().mean())
+        textbook.step(theirs, plain, x, torch.zeros(8, 2))
+    torch.testing.assert_close(ours.weight, theirs.weight)
