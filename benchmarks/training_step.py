@@ -63,6 +63,7 @@ CASES = [
     bitca(6, 128, 128, 128),
     bitca(3, 64, 0, 64, name="bitcn"),
     bitca(3, 64, 64, 64, name="tcn_am"),
+    tcn(5, 64, [1, 5, 25, 125, 150], 300),
     tcn(3, 32, [1, 2, 4, 8, 16], 128),
     other("lstm"),
     other("mlp"),

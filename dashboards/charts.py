@@ -49,7 +49,7 @@ CONFIG = {
         "labelLimit": 260,
     },
     "title": {"fontSize": 13, "anchor": "start", "frame": "group"},
-    "line": {"strokeWidth": 1.5, "strokeJoin": "round"},
+    "line": {"strokeJoin": "round"},  # a width here would prevail over each line's own
 }
 
 

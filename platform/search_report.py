@@ -199,5 +199,5 @@ def reproduction(spec: Mapping[str, Any], versions: Mapping[str, str], job: str)
     libraries = ", ".join(f"{name} {version}" for name, version in versions.items())
     caption = f"Save the spec below as spec.yaml, in the folder of the original. It was run with {libraries}."
     if job == "search" and spec["search"]["schedule"] == "steady":
-        caption += " With several workers, the order of results, and so the later trials, may differ."
+        caption += " The timing of results, and so the pruning and the later trials, may differ."
     return Part("reproduce", "Reproduce", caption, code=f"# seatune {job} spec.yaml\n{text.getvalue()}")

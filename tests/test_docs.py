@@ -125,6 +125,7 @@ def test_the_plain_tuners(cluster, log, monkeypatch):
     assert len(list(Path().glob("*/*/result.json"))) == 2
 
 
+@pytest.mark.slow
 def test_the_comparison_and_track_pages(cluster, log):
     Path("mine.py").write_text(blocks("docs/architecture.md", "python")[0].replace("Climber", "Mine"))
     Path("train.py").write_text(SUPPORT + blocks("docs/spec.md", "python")[0])

@@ -108,7 +108,11 @@ def test_the_table_sorts_and_gives_the_reasons_for_failures(cluster, opened, tmp
 
 def test_the_spec_in_the_report_reproduces_the_run(ship, opened, tmp_path):
     spec = YAML(typ="safe").load(opened(ship).inner_text("#reproduce pre"))
-    assert seatune.search(spec, tmp_path, progress=False).trials.loss.tolist() == ship.trials.loss.tolist()
+    again = seatune.search(spec, tmp_path, progress=False).history().trials
+    # Which trials are pruned depends on when their pack set out, but not the loss of any epoch.
+    assert {number: (one.params, one.curve[0]) for number, one in again.items()} == {
+        number: (one.params, one.curve[0]) for number, one in ship.history().trials.items()
+    }
 
 
 def test_tracks_of_several_models(cluster, opened, tmp_path):

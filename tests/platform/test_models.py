@@ -208,6 +208,7 @@ def test_a_large_dataset_is_stored_once_and_never_copied(cluster, tmp_path):
     assert Trainer(shared, "tcn")._rows.data_ptr() == shared.values.ctypes.data
 
 
+@pytest.mark.slow
 def test_one_small_bitca_beats_the_paper_and_persistence_on_the_basin_data(measured, cluster, tmp_path):
     small = {
         "model.filters": 32,

@@ -226,6 +226,7 @@ def test_a_submitted_search_fills_every_gpu_outlives_a_node_and_predicts_at_home
     assert shipped == {"net.py", "mine.py", "parts", "__pycache__"}
 
 
+@pytest.mark.slow
 def test_a_comparison_and_a_stream_are_submitted_with_their_data(site):
     data = {"files": "log.csv", "targets": "x", "window": 4}
     problems = [{"spec": {"data": data, "model": "lssvr", "search": {"workers": 1}}}]
