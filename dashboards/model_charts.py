@@ -10,6 +10,8 @@ from seatune.dashboards import charts
 from seatune.dashboards.charts import Chart, amount, by_predictor, data, grid, tips
 from seatune.dashboards.ranking import BASELINES, headline
 
+POINTS, MOST_TARGETS = 600, 8
+"""Of the forecasts that are drawn."""
 Labels = Mapping[str, str]
 """Each target's name with its unit."""
 WIDTHS = charts.widths(

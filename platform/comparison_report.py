@@ -11,7 +11,7 @@ from seatune.dashboards.page import Part, Report
 from seatune.dashboards.standings import comparison_tables, mean_rows
 from seatune.dashboards.text import number
 from seatune.platform.comparison import Comparison
-from seatune.platform.search_report import reproduction
+from seatune.platform.search_report import MOST_ROWS, reproduction
 
 TABLES = {
     "overall": ("Standings", "Problems won, tied and lost against each rival."),
@@ -20,7 +20,6 @@ TABLES = {
     "test": ("Test scores", "In original units."),
     "pairs": ("Pairs", "Mann-Whitney tests, with Holm's correction within each problem."),
 }
-MOST_ROWS = 5000
 
 
 def comparison_report(run: Comparison, brief: bool = False) -> Report:

@@ -8,13 +8,13 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
+from seatune.dashboards.model_charts import MOST_TARGETS, POINTS
 from seatune.trainables.dataset import Dataset, Series
 from seatune.trainables.forecaster import Forecaster
 from seatune.trainables.free_run import Runs
 from seatune.trainables.samples import Samples
 from seatune.trainables.tracks import metres
 
-POINTS, MOST_TARGETS = 600, 8
 FREE_STEPS = 400
 REPORTS, CLOSE_UP = 4000, 14
 

@@ -5,13 +5,14 @@ import pandas as pd
 
 from seatune.dashboards import model_charts
 from seatune.dashboards.answers import stream_answer
+from seatune.dashboards.model_charts import MOST_TARGETS, POINTS
 from seatune.dashboards.page import Part, Report
 from seatune.dashboards.stages import stream_lines
 from seatune.platform.model_report import Wording, horizon_parts, score_parts
 from seatune.platform.search_report import reproduction
 from seatune.platform.stream_run import PARTS, Stream
 
-POINTS, MOST_STAGES, MOST_TARGETS = 600, 2000, 8
+MOST_STAGES = 2000
 
 
 def stream_report(run: Stream, brief: bool = False) -> Report:
