@@ -87,8 +87,7 @@ class CausalConv(nn.Module):
         self.taps = taps
 
     def forward(self, x: Tensor) -> Tensor:
-        scale = self.length * self.direction.square().sum((0, 1)).rsqrt()
-        weight = self.direction[: len(self.taps)] * scale
+        weight = torch._weight_norm(self.direction, self.length.view(1, 1, -1), 2)[: len(self.taps)]
         if torch.compiler.is_exporting():  # a graph cannot add into slices
             first, *rest = (x[tap.source] @ matrix for tap, matrix in zip(self.taps, weight, strict=True))
             for tap, part in zip(self.taps[1:], rest, strict=True):
