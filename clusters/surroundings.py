@@ -8,11 +8,13 @@ import sys
 import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
 import ray
 from filelock import FileLock
+from threadpoolctl import threadpool_limits
 
 from seatune import references
 from seatune.clusters.parcels import modules_beside, source_of, zipped
@@ -72,7 +74,12 @@ def _holds(path: Path, content: bytes) -> bool:
         return False
 
 
-def hide_unassigned_gpus() -> None:
-    """Ray leaves every GPU visible to a worker that it gave none."""
+def keep_to_share() -> None:
+    """Ray leaves every GPU visible to a worker that it gave none, and limits threads after NumPy has been loaded."""
     if not ray.get_gpu_ids():
         os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        _limit_threads(int(threads))
+
+
+_limit_threads = cache(threadpool_limits)

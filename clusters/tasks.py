@@ -12,13 +12,13 @@ import ray
 
 from seatune.clusters.resources import Demand
 from seatune.clusters.session import nodes, placement
-from seatune.clusters.surroundings import Surroundings, hide_unassigned_gpus
+from seatune.clusters.surroundings import Surroundings, keep_to_share
 
 _entered: list[bool] = []
 
 
 def _call(surroundings: Surroundings, call: bytes) -> Any:
-    hide_unassigned_gpus()
+    keep_to_share()
     if not _entered:
         _entered.append(True)
         surroundings.enter()

@@ -5,60 +5,33 @@ import time
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from itertools import accumulate, product
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from seatune.dashboards.board import ComparisonBoard
 from seatune.dashboards.progress import Standing, TerminalProgress
-from seatune.errors import InputError, SearchFailed
-from seatune.platform.algorithms import find_algorithm, make_search, settle
+from seatune.errors import SearchFailed
+from seatune.platform.algorithms import make_search
 from seatune.platform.comparison import KEYS, Comparison
-from seatune.platform.comparison_spec import MOST_REPEATS, CompareSection, ComparisonSpec, ContenderSpec
+from seatune.platform.comparison_plan import Plan, Repeat
+from seatune.platform.comparison_spec import ComparisonSpec
 from seatune.platform.folder import RunFolder, replacing, write_json
 from seatune.platform.history import INTERRUPTED, sign_of
 from seatune.platform.journal import Journal
 from seatune.platform.launch import Launch
 from seatune.platform.objectives import check_objective
-from seatune.platform.problems import Problem, problems_of
+from seatune.platform.problems import Problem
 from seatune.platform.repeats import outcome_of, run_repeat
 from seatune.platform.reporting import reported
 from seatune.platform.run import Run
 from seatune.platform.search import check_search, make_searches, resume_search, run_search
 from seatune.platform.sections import validated
-from seatune.platform.spec import Resources, SearchSpec, Spec
+from seatune.platform.spec import SearchSpec, Spec
 from seatune.platform.spec_files import read_spec
-from seatune.references import anchored, describe, described, pickled
-
-
-class Repeat(NamedTuple):
-    problem: Problem
-    algorithm: str
-    number: int
-    settings: SearchSpec
-    folder: Path
-    """Of its own run, if its problem is a search spec."""
-
-    @property
-    def key(self) -> tuple[str, str, int]:
-        return self.problem.label, self.algorithm, self.number
-
-
-class Plan(NamedTuple):
-    problems: list[Problem]
-    contenders: dict[str, SearchSpec]
-    repeats: int
-    in_flight: int
-    resources: Resources
-
-    def all_repeats(self, folder: RunFolder) -> Iterator[Repeat]:
-        """Seed by seed, so that a comparison cut short has sampled everything alike."""
-        pairs = product(enumerate(self.problems), enumerate(self.contenders.items()))
-        for number, ((i, problem), (j, (label, settings))) in product(range(self.repeats), pairs):
-            own = settings.model_copy(update={"seed": settings.seed + number, "mode": problem.mode})
-            yield Repeat(problem, label, number, own, folder.path / "runs" / f"{i}-{j}-{number}")
+from seatune.references import describe, pickled
 
 
 def compare(
@@ -79,28 +52,12 @@ def begin_comparison(
 ) -> RunFolder:
     checked, base = read_spec(spec, overrides, ComparisonSpec)
     folder = RunFolder.new(out, spec, "compare")
-    section = checked.compare
-    problems = [problem for entry in section.problems for problem in problems_of(entry, base)]
-    labels = [entry.label or described(entry.name).rsplit(":", 1)[-1] for entry in section.algorithms]
-    for names in labels, [problem.label for problem in problems]:
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"compare: {repeated[0]!r} is listed twice; give each a label of its own")
-    if len(labels) * len(problems) * section.repeats > MOST_REPEATS:
-        raise InputError(f"compare: algorithms × problems × repeats is over the limit of {MOST_REPEATS:,}")
-    contenders = {
-        label: _settings(entry, section, base) for label, entry in zip(labels, section.algorithms, strict=True)
-    }
-    plan = Plan(problems, contenders, section.repeats, section.in_flight, checked.resources)
-    manifest = {
-        "kind": "compare",
-        "spec": checked.model_dump(mode="json"),
-        "contenders": {label: settings.model_dump(mode="json") for label, settings in contenders.items()},
-        "problems": [vars(one) | {"source": described(one.source)} for one in problems],
-    }
+    plan = Plan.of(checked, base)
+    manifest = {"kind": "compare", "spec": checked.model_dump(mode="json"), **plan.recorded()}
     with ExitStack() as stack:
         _preflight(plan, folder, launch, stack)
         launch.lock(folder, stack)
-        folder.create(manifest, section.trials, None if launch.here else partial(_make_searches, plan, folder))
+        folder.create(manifest, checked.compare.trials, None if launch.here else partial(_make_searches, plan, folder))
         if launch.here:
             launch.begin(stack)
             _carry_on(plan, folder, TerminalProgress(launch.progress))
@@ -108,34 +65,13 @@ def begin_comparison(
 
 
 def resume_comparison(folder: RunFolder, launch: Launch) -> None:
-    manifest = folder.manifest()
-    section = manifest["spec"]["compare"]
-    plan = Plan(
-        [Problem(**problem) for problem in manifest["problems"]],
-        {label: validated(SearchSpec, settings) for label, settings in manifest["contenders"].items()},
-        section["repeats"],
-        section["in_flight"],
-        validated(Resources, manifest["spec"]["resources"]),
-    )
+    plan = Plan.restored(folder.manifest())
     with ExitStack() as stack:
         launch.lock(folder, stack)
         if len(Comparison(folder.path).finished()) < len(plan.problems) * len(plan.contenders) * plan.repeats:
             _preflight(plan, folder, launch, stack)
         launch.begin(stack)
         _carry_on(plan, folder, TerminalProgress(launch.progress))
-
-
-def _settings(entry: ContenderSpec, section: CompareSection, folder: Path) -> SearchSpec:
-    """Swarms run by generation, as published. Model-based searchers are meant to see each result at once."""
-    usual = "steady" if section.in_flight > 1 else find_algorithm(anchored(entry.name, folder)).usual_schedule
-    settings = SearchSpec(
-        algorithm=entry.name,
-        options=entry.model_extra or {},
-        population=entry.population or section.population,
-        schedule=entry.schedule or section.schedule or usual,
-        **section.model_dump(include={"trials", "prune", "seed"}),
-    )
-    return settle(settings, {}, folder)
 
 
 def _preflight(plan: Plan, folder: RunFolder, launch: Launch, stack: ExitStack) -> None:

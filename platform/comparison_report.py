@@ -11,7 +11,8 @@ from seatune.dashboards.page import Part, Report
 from seatune.dashboards.standings import comparison_tables, mean_rows
 from seatune.dashboards.text import number
 from seatune.platform.comparison import Comparison
-from seatune.platform.search_report import MOST_ROWS, reproduction
+from seatune.platform.reproduction import reproduction
+from seatune.platform.search_report import MOST_ROWS
 
 TABLES = {
     "overall": ("Standings", "Problems won, tied and lost against each rival."),

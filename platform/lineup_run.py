@@ -1,6 +1,7 @@
 """The run of a search of several models, opened for reading."""
 
 from collections import Counter
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from seatune.errors import InputError
@@ -19,7 +20,7 @@ class Lineup(Run):
 
     kind = "lineup"
 
-    @property
+    @cached_property
     def runs(self) -> dict[str, Run]:
         return {label: Run(self._folder.member(i).path) for i, label in enumerate(self._manifest["labels"])}
 
@@ -49,7 +50,7 @@ class Lineup(Run):
     def history(self) -> History:
         return self.winner.history()
 
-    def summary(self, history: History | None = None) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         runs = self.runs
         members = {label: runs[label].summary() for label in self._ranking()}
         label, winner = next(iter(members.items()))

@@ -69,7 +69,7 @@ def _try_stream(spec: Spec, data: Dataset) -> None:
     needed = 2 * report_rows(spec) + data.longest_span
     if (rows := sum(series.stop - series.start for series in data.series if series.split != "test")) < needed:
         raise InputError(f"too few rows: two stages need {needed:,}, and there are {rows:,}; lower stream.segment")
-    Setup.of(spec, data.task, 1.0, data.window, first_configuration(spec)).forecaster()
+    Setup.of(spec, data.task, data.window, params=first_configuration(spec)).forecaster()
 
 
 def _try_model(spec: Spec, data: Dataset) -> None:

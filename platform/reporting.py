@@ -45,9 +45,7 @@ def report(
         if len(opened) == 1
         else _side_by_side(dict(zip(distinct_names(opened), opened, strict=True)))
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        file.write(as_html(content).encode(errors="backslashreplace"))
+    _write(content, path)
     if figures:
         write_figures(content, Path(figures).expanduser(), format)
     return path
@@ -55,8 +53,14 @@ def report(
 
 def reported(run: Opened) -> Opened:
     """Every job ends with this."""
-    report(run)
+    _write(content_of(run), RunFolder(run).report)
     return run
+
+
+def _write(content: Report, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(as_html(content).encode(errors="backslashreplace"))
 
 
 def content_of(run: OpenedRun, brief: bool = False) -> Report:

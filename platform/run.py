@@ -2,7 +2,9 @@
 
 import json
 import os
+from copy import deepcopy
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -72,6 +74,7 @@ class OpenedRun:
 
 class Run(OpenedRun):
     kind = "search"
+    _last_read: tuple[object, History] | None = None
 
     def __str__(self) -> str:
         return render_summary(self.summary())
@@ -82,7 +85,7 @@ class Run(OpenedRun):
         if best is None or best.loss is None:
             raise InputError(f"{self.path} has no complete trial yet; see `seatune show`")
         kept = self._folder.kept(best.trial)
-        return Best(best.trial, best.params, best.loss, best.seconds, kept if kept.exists() else None)
+        return Best(best.trial, deepcopy(best.params), best.loss, best.seconds, kept if kept.exists() else None)
 
     @property
     def trials(self) -> "pd.DataFrame":
@@ -142,10 +145,10 @@ class Run(OpenedRun):
             file.write(content)
         return path
 
-    def summary(self, history: History | None = None) -> dict[str, Any]:
-        """What `seatune show --json` prints. A `history` that was just read saves reading it again."""
+    def summary(self) -> dict[str, Any]:
+        """What `seatune show --json` prints."""
         running = self._folder.is_locked()
-        history = history or self.history()
+        history = self.history()
         best, end = (history.best, history.end or {"status": "running" if running else "stopped", "reason": None})
         scores = self._derived(self._folder.scores) if history.end else {}
         scores = scores if best and scores.get("trial") == best.trial else {}
@@ -161,7 +164,7 @@ class Run(OpenedRun):
             "trials": dict(history.counts),
             "failures": history.failures(),
             "seconds": history.seconds,
-            "best": best and {"trial": best.trial, "params": best.params, "loss": best.loss, "seconds": best.seconds},
+            "best": best and {key: deepcopy(getattr(best, key)) for key in ("trial", "params", "loss", "seconds")},
             "data": self._manifest["data"],
             "validation": scores.get("validation"),
             "test": scores.get("test"),
@@ -174,10 +177,15 @@ class Run(OpenedRun):
         return sorted(complete, key=history.standing)[:count]
 
     def history(self) -> History:
-        try:
-            return History(self.spec["search"]["mode"], read_events(self._folder.journal))
-        except (KeyError, TypeError):
-            raise InputError(f"{self._folder.journal} is damaged; restore it from a copy") from None
+        """The same object for as long as the journal has not changed."""
+        journal = self._folder.journal
+        version = journal.exists() and attrgetter("st_size", "st_ctime_ns")(journal.stat())
+        if not self._last_read or self._last_read[0] != version:
+            try:
+                self._last_read = version, History(self.spec["search"]["mode"], read_events(journal))
+            except (KeyError, TypeError):
+                raise InputError(f"{journal} is damaged; restore it from a copy") from None
+        return self._last_read[1]
 
     def dataset(self) -> "Dataset":
         from seatune.platform.stored_data import open_dataset

@@ -1,6 +1,5 @@
 """The report of a search, and the overview of several."""
 
-import io
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,6 +19,7 @@ from seatune.platform.history import History
 from seatune.platform.importance import importances
 from seatune.platform.lineup_run import Lineup
 from seatune.platform.model_report import Wording, forecast_parts, horizon_parts, score_parts
+from seatune.platform.reproduction import reproduction
 from seatune.platform.run import Run
 
 MOST_ROWS, MOST_DOTS, MOST_LINES = 5000, 1500, 300
@@ -30,8 +30,7 @@ FEWEST_TO_EXPLAIN = 8
 def search_report(run: Run, brief: bool = False) -> Report:
     """If `brief`, only its first tables."""
     own = run.winner if isinstance(run, Lineup) else run
-    history = own.history()
-    summary = run.summary(history)
+    summary, history = run.summary(), own.history()
     wording = Wording(own.spec["data"], summary["data"]) if summary["data"] else None
     split = "test" if summary["test"] else "validation"
     notes = [*search_warnings(summary), summary["description"], tally_line(summary)]
@@ -179,25 +178,3 @@ def _trial_parts(history: History, space: Mapping[str, Any]) -> Iterator[Part]:
 
 def _cell(value: Any) -> Any:
     return value if type(value) in (int, float, str) else json.dumps(value)
-
-
-def reproduction(spec: Mapping[str, Any], versions: Mapping[str, str], job: str) -> Part:
-    from ruamel.yaml import YAML
-
-    from seatune.platform.comparison_spec import ComparisonSpec
-    from seatune.platform.spec import Spec
-
-    kind = ComparisonSpec if job == "compare" else Spec
-    text, yaml = io.StringIO(), YAML(typ="safe", pure=True)
-    yaml.representer.sort_base_mapping_type_on_output = False
-    written = kind.without_defaults(spec)
-    if spec.get("data") and (spec["stream"] is not None or spec["data"]["position"]):
-        written["data"]["window"] = spec["data"]["window"]  # their usual one is another
-    if (written.get("stream") or {}).get("output") == "forecasts.csv":  # the run's own
-        del written["stream"]["output"]
-    yaml.dump(written, text)
-    libraries = ", ".join(f"{name} {version}" for name, version in versions.items())
-    caption = f"Save the spec below as spec.yaml, in the folder of the original. It was run with {libraries}."
-    if job == "search" and spec["search"]["schedule"] == "steady":
-        caption += " The timing of results, and so the pruning and the later trials, may differ."
-    return Part("reproduce", "Reproduce", caption, code=f"# seatune {job} spec.yaml\n{text.getvalue()}")

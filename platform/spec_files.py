@@ -1,6 +1,7 @@
 """Reads a spec from YAML or a dict, with its overrides."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ def parse_yaml(text: str | bytes, name: str) -> Any:
 def overridden(given: Any, overrides: Mapping[str, Any]) -> Any:
     for key, value in overrides.items():
         # A name in the space may itself hold a dot, as replay.stages does.
-        given = _with(given, key.replace("space.replay.", "space.replay\0").split("."), value)
+        given = _with(given, re.split(r"(?<!^space\.replay)\.", key), value)
     return given
 
 
@@ -77,5 +78,4 @@ def _with(given: Any, path: list[str], value: Any) -> Any:
     if not path:
         return value
     section = dict(given) if isinstance(given, Mapping) else {"name": given} if isinstance(given, str | list) else {}
-    key = path[0].replace("\0", ".")
-    return section | {key: _with(section.get(key), path[1:], value)}
+    return section | {path[0]: _with(section.get(path[0]), path[1:], value)}

@@ -11,7 +11,7 @@ from ray import cloudpickle
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from seatune.clusters.resources import Request
-from seatune.clusters.surroundings import Surroundings, hide_unassigned_gpus
+from seatune.clusters.surroundings import Surroundings, keep_to_share
 from seatune.platform.feeds import Feed, Portion
 
 RESTARTS: dict[str, Any] = {"max_restarts": -1, "max_task_retries": 3}
@@ -32,7 +32,7 @@ class StreamSource:
 
 class StreamLearner:
     def __init__(self, surroundings: Surroundings, cpus: float, make_learner: bytes) -> None:
-        hide_unassigned_gpus()
+        keep_to_share()
         surroundings.enter()
         os.nice(10)  # forecasts come first
 

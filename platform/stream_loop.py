@@ -1,7 +1,6 @@
 """A stream at work: samples in, forecasts out, lessons to the learner, and a checkpoint after every stage."""
 
 import time
-from collections.abc import Callable
 from typing import Any
 
 import ray
@@ -11,6 +10,7 @@ from seatune.errors import SearchFailed
 from seatune.platform.feeds import Feed
 from seatune.platform.folder import RunFolder, replacing, write_json
 from seatune.platform.intake import Intake
+from seatune.platform.stream_input import Live, Replayed
 from seatune.platform.stream_records import Records
 from seatune.platform.stream_run import PROGRESS
 from seatune.platform.stream_setup import Setup
@@ -50,20 +50,12 @@ class StreamLoop:
         restore_online(self.online, state["online"])
         self._lessons = [Lesson(stage, Batch(*samples), {}, False) for stage, *samples in state["lessons"]]
 
-    def run(
-        self,
-        feed: Feed,
-        learner: Any,
-        has_ended: Callable[[float], bool] | None,
-        paced: bool,
-        display: TerminalProgress,
-        total: int,
-    ) -> None:
-        """A live stream `has_ended` after so many idle seconds. Unless `paced`, the feed waits for each training."""
-        self._learner, self._display, self._paced, idle_since = learner, display, paced, time.monotonic()
-        self._attend(wait=not paced)
+    def run(self, source: Live | Replayed, feed: Feed, learner: Any, display: TerminalProgress) -> None:
+        """Unless the source is paced, its feed waits for each training."""
+        self._learner, self._display, self._paced, idle_since = learner, display, source.paced, time.monotonic()
+        self._attend(wait=not self._paced)
         while not self.interrupted:
-            closed = bool(has_ended and has_ended(time.monotonic() - idle_since))
+            closed = source.has_ended(time.monotonic() - idle_since)
             portion = feed.read(
                 self.position, self.online.settings.segment - self.online.seen % self.online.settings.segment
             )
@@ -72,7 +64,7 @@ class StreamLoop:
             self._forecast(self._intake.take(portion.rows))
             if self._changed:
                 self.checkpoint()
-                display.update(Standing(self._intake.counts["samples"], total, None, "samples"))
+                display.update(Standing(self._intake.counts["samples"], source.total, None, "samples"))
             if portion.ended or (closed and not moved):
                 self._attend(wait=True)
                 break

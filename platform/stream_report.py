@@ -9,7 +9,7 @@ from seatune.dashboards.model_charts import MOST_TARGETS, POINTS
 from seatune.dashboards.page import Part, Report
 from seatune.dashboards.stages import stream_lines
 from seatune.platform.model_report import Wording, horizon_parts, score_parts
-from seatune.platform.search_report import reproduction
+from seatune.platform.reproduction import reproduction
 from seatune.platform.stream_run import PARTS, Stream
 
 MOST_STAGES = 2000

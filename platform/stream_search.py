@@ -80,7 +80,7 @@ class StreamAttempt:
         self.epochs: int | None = max(-(-(rows - self._first_report) // self._stage_rows), 0) + 1
 
     def losses(self) -> Generator[Any, None, None]:
-        setup = Setup.of(self._spec, self._data.task, 1.0, self._data.window, self._params)
+        setup = Setup.of(self._spec, self._data.task, self._data.window, params=self._params)
         self._online, learner, ended = setup.online(), setup.learner(self._device), False
         if self._earlier:
             state = from_bytes(self._earlier.files[STATE_FILE])
@@ -115,7 +115,7 @@ class StreamAttempt:
 
 def stream_scores(spec: Spec, data: Dataset, params: Mapping[str, Any], kept: Path) -> dict[str, Any]:
     """The best learner streams on through the test rows."""
-    state, setup = read_state(kept / STATE_FILE), Setup.of(spec, data.task, 1.0, data.window, params)
+    state, setup = read_state(kept / STATE_FILE), Setup.of(spec, data.task, data.window, params=params)
     online, tally = setup.online(), Tally(data.task)
     restore_online(online, state["online"])
     for forecasts in in_lockstep(online, setup.learner(), replay_of(data, "test").read(0, len(data.values))):

@@ -36,9 +36,9 @@ class Setup(NamedTuple):
     seed: int
 
     @classmethod
-    def of(cls, spec: Spec, task: Task, step: float, window: int, params: Mapping[str, Any] = {}) -> "Setup":
+    def of(cls, spec: Spec, task: Task, window: int, step: float = 1.0, params: Mapping[str, Any] = {}) -> "Setup":
         """`params` are a trial's, of the model and of the stages alike."""
-        assert spec.model and spec.stream
+        assert spec.model
         stage, model = split_params(spec, params)
         return cls(task, spec.model.name, usual_online_settings(window, model), stage, step, spec.search.seed)
 
@@ -80,15 +80,21 @@ def split_params(spec: Spec, params: Mapping[str, Any]) -> tuple[StageSettings, 
     return validated(StageSettings, given, "stream"), model | (spec.model.model_extra or {})
 
 
-def starting_model(spec: Spec, base: Path) -> Forecaster | None:
+def earlier_run(spec: Spec, base: Path) -> Run | None:
+    """The one that the stream starts from; of several models, the winner's."""
+    if not (spec.stream and spec.stream.start_from):
+        return None
+    run = open_search(base / Path(spec.stream.start_from).expanduser())
+    return getattr(run, "winner", run)
+
+
+def starting_model(spec: Spec, base: Path, run: Run | None) -> Forecaster | None:
     """Also gives the spec that model's settings, wherever it has none of its own."""
-    assert spec.model and spec.stream and spec.data
-    if not spec.stream.start_from:
+    assert spec.model and spec.stream
+    if run is None:
         spec.model.name = anchored(spec.model.name, base)
         return None
-    earlier = open_search(base / Path(spec.stream.start_from).expanduser())
-    model, run = earlier.model, getattr(earlier, "winner", earlier)
-    assert isinstance(run, Run)
+    model = run.model
     if "name" in spec.model.model_fields_set and anchored(spec.model.name, base) != model.name:
         raise InputError(
             f"stream.start_from: its best model is {model.name}, not {spec.model.name}; leave out the name"
@@ -101,15 +107,12 @@ def starting_model(spec: Spec, base: Path) -> Forecaster | None:
     return model
 
 
-def check_start(start: Forecaster | None, task: Task, step: float, spec: Spec, base: Path) -> None:
-    if start is None:
-        return
-    assert spec.stream and spec.stream.start_from
+def check_start(earlier: Run, trained_for: Task, task: Task, step: float | None) -> None:
+    """`step` is None for a stream without times."""
     for key in "targets", "controls", "covariates", "horizons", "periods", "uneven":
-        if (theirs := getattr(start.task, key)) != (ours := getattr(task, key)):
+        if (theirs := getattr(trained_for, key)) != (ours := getattr(task, key)):
             raise InputError(f"stream.start_from: its model has {key} {theirs}, and this stream has {ours}")
-    earlier = open_search(base / Path(spec.stream.start_from).expanduser())
-    if earlier.spec["data"]["time"] and spec.data and spec.data.time:
+    if step and earlier.spec["data"]["time"]:
         theirs = earlier.summary()["data"]["step"]
         if abs(theirs / step - 1) > STEP_TOLERANCE:
             raise InputError(f"stream.start_from: its model has a time step of {theirs:g}, and this stream {step:g}")

@@ -18,7 +18,7 @@ from ray.tune.execution.class_cache import DEFAULT_ENV_VARS
 
 from seatune.clusters.preload import import_all
 from seatune.clusters.resources import Request
-from seatune.clusters.surroundings import Surroundings, hide_unassigned_gpus
+from seatune.clusters.surroundings import Surroundings, keep_to_share
 from seatune.errors import InputError
 from seatune.platform.checkpoints import Checkpoint
 from seatune.platform.messages import Order, Report, Result
@@ -39,7 +39,7 @@ class Worker(tune.Trainable):
         return tune.PlacementGroupFactory([{"CPU": request.cpus, "GPU": request.gpus}])
 
     def setup(self, config: dict) -> None:
-        hide_unassigned_gpus()
+        keep_to_share()
         os.environ.update(DEFAULT_ENV_VARS)  # the driver holds them back
         context = ray.get_runtime_context()
         self._name = f"{socket.gethostname()}:{os.getpid()}"

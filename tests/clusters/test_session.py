@@ -13,11 +13,13 @@ from seatune.clusters.resources import Request, allowed_cpus, count_slots
 
 NODES = [{"CPU": 8, "GPU": 1}, {"CPU": 2, "GPU": 2}, {"CPU": 16}]
 SCRIPT = """
-import json, os, pathlib, psutil, ray, seatune  # Ray is imported first, as users' programs do
+import json, os, pathlib, psutil, ray, seatune, threadpoolctl  # Ray is imported first, as users' programs do
 
 def objective(params, trial):
     family = psutil.Process(driver).children(recursive=True)
+    import scipy.linalg
     seen = {
+        "threads": [pool["num_threads"] for pool in threadpoolctl.threadpool_info()],
         "home": str(pathlib.Path.home()),
         "listening": [c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"],
         "programs": [" ".join(p.cmdline()) for p in family],
@@ -40,11 +42,13 @@ def is_loopback(text):
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-def test_the_private_ray_stays_on_loopback_and_keeps_the_users_home(tmp_path):
+def test_the_private_ray_stays_on_loopback_and_keeps_the_users_home_and_each_trials_share(tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     trace = ["strace", "-f", "-qq", "--seccomp-bpf", "-e", "trace=connect,bind,sendto", "-o", "trace"]
     traced = shutil.which("strace") is not None
     output = subprocess.check_output([*trace * traced, sys.executable, "-c", SCRIPT], cwd=tmp_path, text=True)
     seen = json.loads(output)
+    assert set(seen["threads"]) == {1}
     assert seen["home"] == os.environ["HOME"]
     assert seen["authentication"] == seen["token_mode"]
     assert seen["listening"]
