@@ -1,7 +1,7 @@
 """A table as it was read, and its cells as numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
@@ -28,6 +28,8 @@ class Table:
     named: bool = True
     partial: bool = False
     """Whether more rows are to come."""
+    units: dict[str, str] = field(default_factory=dict)
+    """What the header has in brackets, for columns that were asked for without it."""
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.frame.index[row]}"

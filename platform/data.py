@@ -13,7 +13,7 @@ import numpy as np
 from seatune.errors import InputError
 from seatune.platform.data_spec import NO_FILES, DataSpec
 from seatune.platform.dates import seconds
-from seatune.platform.names import bare_name
+from seatune.platform.names import bare_name, check_units
 from seatune.platform.recordings import Recording, recordings_of, source_columns
 from seatune.platform.sampling import Sampling
 from seatune.platform.sections import validated
@@ -40,12 +40,14 @@ class Reader:
     spec: DataSpec
     folder: Path
     notes: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
     sources: list[dict[str, Any]] = field(default_factory=list)
 
     def read(self, sources: Sequence[Any], role: str, needed: Sequence[str] | None = None) -> list[Recording]:
         found = []
         for source in find_sources(sources, self.folder, role, [earlier["name"] for earlier in self.sources]):
             table = read_table(source, source_columns(self.spec), self.spec, self.notes)
+            check_units(source.name, table.units, self.units)
             recordings = recordings_of(table, self.spec, self.notes, self.spec.used if needed is None else needed)
             checksum = hashlib.sha256()
             for recording in recordings:
@@ -90,6 +92,7 @@ def read_dataset(spec: DataSpec, folder: Path) -> tuple[Dataset, dict[str, Any]]
         "max_gap": sampling.max_gap,
         "horizons": task.horizon_names if task.in_seconds else task.horizons,
         "signed_angles": [name for name in task.periods if name in signed or name in task.position],
+        "units": reader.units,
         "notes": reader.notes,
         "sources": reader.sources,
     }

@@ -21,7 +21,7 @@ from seatune.platform.data_spec import DataSpec
 from seatune.platform.dates import times
 from seatune.platform.intake import NEW_RECORDING
 from seatune.platform.layout import BLANKS, NUMBER, split_line
-from seatune.platform.names import plain_name, positions
+from seatune.platform.names import check_units, plain_name, positions
 from seatune.platform.recordings import source_columns, values_of
 from seatune.platform.sources import Source
 from seatune.platform.tables import read_table
@@ -54,12 +54,14 @@ def raw_rows(table: Table, spec: DataSpec) -> tuple[NDArray[np.float64], bool]:
 
 def read_for_replay(sources: Iterable[Source], spec: DataSpec, notes: list[str]) -> tuple[NDArray[np.float64], bool]:
     """In the files' own order: a replay meets the faults that the live stream would have."""
-    parts, dated = [], False
+    parts, dated, units = [], False, dict[str, str]()
     for source in sources:
-        name, (rows, dated) = source.name, raw_rows(read_table(source, source_columns(spec), spec, notes, True), spec)
+        table = read_table(source, source_columns(spec), spec, notes, lenient=True)
+        check_units(source.name, table.units, units)
+        rows, dated = raw_rows(table, spec)
         if not np.isfinite(rows).all(axis=1).any():
             hint = "; set data.time_format" if np.isnan(rows[:, -1]).all() else ""
-            raise InputError(f"{name} has no row whose values can all be read{hint}")
+            raise InputError(f"{source.name} has no row whose values can all be read{hint}")
         parts += [np.full((1, rows.shape[1]), NEW_RECORDING), rows]
     return np.concatenate(parts[1:]), dated
 

@@ -2,12 +2,27 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from seatune.errors import InputError, nearest
 
 UNIT_SUFFIX = re.compile(r"\s*[\[(]([^\])]*)[\])]?$")
+UNITS = {
+    "deg": r"deg(rees?)?|°",
+    "rad": r"rad(ians?)?",
+    "deg/s": r"(deg(rees?)?|°)/s(ec)?",
+    "deg/min": r"(deg(rees?)?|°)/min",
+    "rad/s": r"rad/s(ec)?",
+    "kn": r"kn|kts?|knots?",
+    "km/h": r"km/h|kph",
+    "hpa": r"hpa|mbar",
+    "°c": r"(°|deg ?)c",
+    "°f": r"(°|deg ?)f",
+    **{unit: unit for unit in ("m/s", "cm/s", "ft/s", "mph", "m/s2", "g", "mm", "cm", "m", "km", "ft", "nmi")},
+    **{unit: unit for unit in ("rpm", "rps", "pa", "kpa", "bar", "psi", "k", "n", "w", "kw", "v", "mv", "kg", "t")},
+}
+"""Those that are surely units, and their spellings. Other words in brackets may be mere remarks."""
 
 
 def plain_name(name: object) -> str:
@@ -21,6 +36,17 @@ def bare_name(name: object) -> str:
 
 def unit_of(name: object) -> str | None:
     return match[1].strip() if (match := UNIT_SUFFIX.search(plain_name(name))) else None
+
+
+def check_units(source: str, units: Mapping[str, str], earlier: dict[str, str]) -> None:
+    """Refuses a column whose header has another unit than it had in earlier files, and adds to those."""
+    for column, written in units.items():
+        unit = next((unit for unit, spellings in UNITS.items() if re.fullmatch(spellings, written)), None)
+        if unit and earlier.setdefault(column, unit) != unit:
+            raise InputError(
+                f"{source} has {column!r} in {written}, and the earlier data have it in {earlier[column]}; "
+                "convert it, or mend its header"
+            )
 
 
 def positions(name: str, header: Sequence[Any], wanted: Sequence[str], columns: Sequence[str] | None) -> list[int]:

@@ -97,7 +97,8 @@ class Predictor:
     def _read(self, sources: Sequence[Any], notes: list[str], needed: Sequence[str]) -> list[Recording]:
         if not sources:
             raise InputError("give at least one file or DataFrame")
-        return self._sampling.checked(Reader(self._spec, Path.cwd(), notes).read(sources, "given", needed), notes)
+        reader = Reader(self._spec, Path.cwd(), notes, dict(self._facts.get("units", {})))
+        return self._sampling.checked(reader.read(sources, "given", needed), notes)
 
     def _assemble(self, recordings: Sequence[Recording]) -> tuple[Dataset, list[Part]]:
         parts = [Part(recording, "test") for recording in recordings]

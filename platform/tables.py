@@ -17,7 +17,7 @@ from seatune.errors import InputError, nearest
 from seatune.platform.cells import Table
 from seatune.platform.data_spec import Bounds, ReadSpec
 from seatune.platform.limits import check_table, check_unpacked
-from seatune.platform.names import all_names, positions
+from seatune.platform.names import all_names, bare_name, plain_name, positions, unit_of
 from seatune.platform.sources import PARQUET, WORKBOOKS, Source
 from seatune.platform.text_table import TextTable
 
@@ -75,7 +75,13 @@ class _Reading:
         name, columns = self._source.name, self._spec.columns
         if self._wanted is not None:
             self._names = self._wanted
-            return positions(name, header, self._wanted, columns)
+            places = positions(name, header, self._wanted, columns)
+            self._table.units = {
+                column: unit
+                for column, place in zip(self._wanted, places, strict=True)
+                if (unit := unit_of(header[place])) and bare_name(header[place]) == plain_name(column)
+            }
+            return places
         self._names = columns or all_names(header)
         return positions(name, header, columns, columns) if columns else list(range(len(header)))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seatune import InputError, load_data
+from seatune import InputError, load_data, search
 from seatune.platform.data import read_dataset, with_windows
 from seatune.platform.data_spec import DataSpec
 from seatune.platform.sections import validated
@@ -162,3 +162,16 @@ def test_resampling_to_a_finer_step_gives_away_no_later_value():
     data, facts = read(oscillator().assign(x=np.arange(600) / 2), resample=0.1)
     assert (data.values[:, 0] <= np.arange(len(data.values)) / 10 + 1e-9).all()
     assert "2,396 repeat the last value" in facts["notes"][0]
+
+
+def test_a_column_must_keep_its_unit_from_file_to_file(cluster, tmp_path):
+    def log(unit, seed):
+        return oscillator(seed=seed).rename(columns={"x": f"x [{unit}]"})
+
+    with pytest.raises(InputError, match="'x' in rad, and the earlier data have it in deg"):
+        load_data(data_section(log("deg", 0), log("rad", 1)))
+    spec = {"data": data_section(log("deg", 0), log("°", 1), log("raw", 2)), "model": "lssvr", "search": {"trials": 1}}
+    run = search(spec, tmp_path, progress=False)
+    assert run.evaluate(log("Degrees", 3)) == run.evaluate(oscillator(seed=3))
+    with pytest.raises(InputError, match="'x' in rad"):
+        run.predict(log("rad", 3))
