@@ -56,7 +56,7 @@ class TextTable:
         for block, last in self._whole_lines():
             grown(size := size + len(block))
             count, table = block.count(b"\n"), None
-            if self.layout.separator != BLANKS and not (last or lenient):
+            if not (last or lenient):
                 table = self._parse_clean(block, convert, count, kinds)
             numbers = np.arange(line, line + count)
             if table is None:
@@ -98,8 +98,12 @@ class TextTable:
         self, block: bytes, convert: pyarrow.csv.ConvertOptions, lines: int, kinds: list | None
     ) -> pa.Table:
         """None if the block may hold any line that is no row of data."""
-        if kinds is None:
+        if kinds is None or (b"#" in block and re.search(rb"(?m)^[ \t]*#", block)):
             return None
+        if self.layout.separator == BLANKS:
+            if self.layout.glued or b'"' in block:
+                return None
+            block = _single_blanks(block)
         try:
             table = self._parse(block, convert)
         except pa.ArrowInvalid:
@@ -115,3 +119,11 @@ class TextTable:
         if not kept:
             return pa.table({name: pa.array([], pa.float64()) for name in convert.include_columns}), np.empty(0)
         return self._parse("\n".join([*kept.values(), ""]).encode(), convert), np.array(list(kept))
+
+
+def _single_blanks(lines: bytes) -> bytes:
+    """One between values, and none at a line's ends."""
+    codes = np.frombuffer(lines.translate(bytes.maketrans(b"\t\r", b"  ")), np.uint8)
+    blank, end = ord(" "), ord("\n")
+    codes = codes[np.append((codes[:-1] != blank) | ((codes[1:] != blank) & (codes[1:] != end)), True)]
+    return codes[(codes != blank) | np.append(False, codes[:-1] != end)].tobytes()

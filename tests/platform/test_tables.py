@@ -272,3 +272,13 @@ def test_patterns(tmp_path, monkeypatch):
         find_files("${SHIP_LOGS}/a.csv", tmp_path)
     monkeypatch.setenv("SHIP_LOGS", str(folder))
     assert find_files("${SHIP_LOGS}/a.csv", tmp_path) == [folder / "a.csv"]
+
+
+@pytest.mark.parametrize("separator", [",", " ", "  \t "])
+@pytest.mark.parametrize("commented", [False, True])
+def test_deep_in_a_large_file_blanks_and_comments_count_as_near_its_top(separator, commented, tmp_path):
+    padding = " " * (separator != ",")
+    lines = [f"{padding * (i % 3)}{i}{separator}{i / 4}{padding * (i % 2)}" for i in range(30_000)]
+    lines[20_000] = "#" * commented + lines[20_000].lstrip()
+    found = read(tmp_path, "\r\n".join([f"t{separator}roll", *lines]))
+    assert found.roll.tolist() == [i / 4 for i in range(30_000) if not (commented and i == 20_000)]
