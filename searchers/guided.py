@@ -80,13 +80,13 @@ class Guided(ISAO):
         if self.replaying or self._record == np.inf or self.finished < self._opening_ends:
             return self.uniform(len(members))
         picks: list[Array] = []
-        with _thread_pools().limit(limits=1):  # on matrices this small, threads only wait for one another
-            for _ in members:
-                stale = self.finished - self._fitted_at > self.finished // 150
-                if self._shortlist is None or stale or self._shortlist.picks >= MOST_PICKS:
+        for _ in members:
+            stale = self.finished - self._fitted_at > self.finished // 150
+            if self._shortlist is None or stale or self._shortlist.picks >= MOST_PICKS:
+                with _thread_pools().limit(limits=1):  # on matrices this small, threads only wait for one another
                     self._shortlist = self._draw_up(picks)
-                picks.append(self._shortlist.pick())
-                self._tried.add(picks[-1].tobytes())
+            picks.append(self._shortlist.pick())
+            self._tried.add(picks[-1].tobytes())
         return np.array(picks)
 
     def _draw_up(self, picked: list[Array]) -> Shortlist:
