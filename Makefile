@@ -37,17 +37,24 @@ lint: setup
 	touch $@
 
 # Each writes Markdown tables. Those on the measured data need SEATUNE_DATA.
-SPEED := training_step dispatch utilisation width gpu
+SPEED := training_step models dispatch utilisation width gpu
 MORE := suggestions mlssvr_fit large_fits online_speed reading
 COMPARISONS := cec2017 tuning_tables continuous
-SEARCHES := kvlcc2 kvlcc2_models virginia_beach_paper
+SEARCHES := kvlcc2 kvlcc2_models virginia_beach_paper sea_paper
 MEASURED := equal_accuracy race free_run tracks waves online_accuracy
 
-bench: setup .venv/mealpy/.installed
+bench: compiled .venv/mealpy/.installed
 	set -e; for name in $(SPEED) $(MORE) $(MEASURED); do $(BIN)/python -m benchmarks.$$name; done
 	$(BIN)/python -m benchmarks.swarm_cost .venv/mealpy/bin/python
 	set -e; for name in $(COMPARISONS); do $(BIN)/seatune compare examples/$$name.yaml; done
-	set -e; for name in $(SEARCHES); do $(BIN)/seatune search examples/$$name.yaml; done
+	$(BIN)/seatune compare examples/tuning_tables.yaml --set compare.in_flight=8
+	$(BIN)/python -m benchmarks.free_run model.name=bitca search.folds=null search.prune=true search.trials=24
+	$(BIN)/seatune data simulate sea --seconds 1200 --seed 100 --out examples/data/simulated --force
+	set -e; out=runs/bench-$$(date +%Y%m%d-%H%M%S); \
+	for name in $(SEARCHES); do $(BIN)/seatune search examples/$$name.yaml --out $$out/$$name; done; \
+	for label in lstm bp bitcn tcn_am bitca; do \
+		$(BIN)/seatune evaluate $$out/kvlcc2_models "$$SEATUNE_DATA"/kvlcc2_hsva/*_10_10_*.dat --model $$label; \
+	done
 
-bench-quick: setup
-	set -e; for name in $(SPEED); do QUICK=1 $(BIN)/python -m benchmarks.$$name; done
+bench-quick: compiled
+	set -e; for name in $(SPEED) $${SEATUNE_DATA:+race}; do QUICK=1 $(BIN)/python -m benchmarks.$$name; done

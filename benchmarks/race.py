@@ -21,7 +21,7 @@ import pandas as pd
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.tensorflow_stub.errors import OpError
 
-from benchmarks.common import EXAMPLES, heading, row
+from benchmarks.common import EXAMPLES, QUICK, heading, row
 from seatune.dashboards import charts
 from seatune.platform.spec_files import parse_yaml
 from seatune.trainables import SVR, TCN
@@ -142,6 +142,8 @@ def main():
     parser.add_argument("--without", nargs="*", choices=WITHOUT, default=list(WITHOUT), help="ablations, on BITCA")
     parser.add_argument("--ablated-seeds", type=int, default=3, help="how many of the seeds")
     parser.add_argument("--seconds", type=float, help="for the stock stack, in place of each race's own")
+    if QUICK:
+        parser.set_defaults(races=["tcn"], seeds=[0], seconds=30)
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     heading("Seconds to the stock stack's last loss", "Race", "Side", *(f"Seed {n}" for n in options.seeds), "Median")

@@ -8,6 +8,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -24,6 +25,11 @@ def write_log(path, rows):
     rng = np.random.default_rng(0)
     columns = {"t": np.arange(rows) / 20} | {name: rng.normal(size=rows).round(5) for name in "abcdefg"}
     pyarrow.csv.write_csv(pa.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none"))
+
+
+def write_blanks(path, rows):
+    values = np.column_stack([np.arange(rows) / 20, np.random.default_rng(0).normal(size=(rows, 7))])
+    np.savetxt(path, values, "%12.5f", header="t a b c d e f g", comments="")
 
 
 def write_noaa(path, rows, ships=8000):
@@ -47,6 +53,10 @@ def write_noaa(path, rows, ships=8000):
 
 def bare(path):
     pyarrow.parquet.write_table(pyarrow.csv.read_csv(path), path.with_suffix(".parquet"))
+
+
+def bare_blanks(path):
+    pd.read_csv(path, sep=r"\s+").to_parquet(path.with_suffix(".parquet"))
 
 
 def for_search(path, section):
@@ -79,6 +89,7 @@ def main():
         for title, write, rows, cases in (
             ("8 columns", write_log, 10**6, log),
             ("8 columns", write_log, 10**7, log),
+            ("8 columns between blanks", write_blanks, 10**6, {"bare": (bare_blanks,)} | log),
             ("NOAA's layout", write_noaa, 8 * 10**6, noaa),
         ):
             path, floor = Path(folder, "table.csv"), None

@@ -10,12 +10,15 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+import seatune
 from benchmarks.common import QUICK, heading, row
 
 RAY = "from seatune.clusters.session import ray_session\nwith ray_session(): pass"
@@ -24,6 +27,7 @@ FLOORS = {
     "parsing the journal": "import json; [json.loads(line) for line in open('many/journal.jsonl')]",
     "starting Ray": RAY,
     "torch and Ray": f"import torch\n{RAY}",
+    "pandas, reading": "import pandas; pandas.read_parquet('test.parquet')",
     "torch, reading": "import torch, pandas; pandas.read_parquet('test.parquet')",
     "torch, reading, writing": "import torch, pandas; pandas.read_parquet('test.parquet').to_parquet('floor.parquet')",
 }
@@ -107,12 +111,28 @@ def at_scale(scale):
     row("its file", "", "", f"{Path('run/report.html').stat().st_size / 1e6:.1f} MB", "")
     measure("`predict`", rows, "torch, reading, writing", "predict run test.parquet --out out.parquet")
     measure("`evaluate`", rows, "torch, reading", "evaluate run test.parquet")
+    measure("`init`", rows, "pandas, reading", "init test.parquet")
+    measure("`data inspect`", rows, "pandas, reading", "data inspect test.parquet")
     short = f"{2000 * scale:,} rows"
     measure(
         "`predict --free-run`", short, "torch, reading, writing", "predict run short.parquet --free-run --out free.csv"
     )
     measure("`compare`", f"{150_000 * scale:,} evaluations", "starting Ray", "compare compare.yaml --quiet")
     measure("`stream`", short, "torch and Ray", "stream stream.yaml --quiet")
+    python_calls(scale)
+
+
+def python_calls(scale):
+    """In this process, whose imports are done. The floor of `minimize` is Optuna's TPE, through the same call."""
+    run, frame, space = seatune.load("run"), pd.read_parquet("test.parquet"), {"a": {"float": [0, 1]}}
+    minimize = partial(seatune.minimize, lambda params: (params["a"] - 0.3) ** 2, space, trials=100 * scale)
+    rows = f"{len(frame):,} rows"
+    for label, size, call, floor, least in (
+        ("`run.predict`", rows, partial(run.predict, frame), "`linear`", partial(run.predict, frame, model="linear")),
+        ("`minimize`", f"{100 * scale:,} trials", minimize, "Optuna's TPE", partial(minimize, algorithm="tpe")),
+    ):
+        own, theirs = (min(timeit.repeat(one, number=1, repeat=2)) for one in (call, least))
+        row(label, size, f"{own:.2f} s", "", f"{theirs:.2f} s, {floor}")
 
 
 def main():
