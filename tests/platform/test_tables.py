@@ -97,7 +97,7 @@ def test_random_tables_read_back_equal(
         [title, *heading, frame.to_csv(sep=separator, decimal=decimal, na_rep=absent, header=False, index=False)]
     )
     content = text.replace("\n", newline).encode(encoding)
-    saved = (gzip.compress(content), "log.dat.gz") if packed else (content, "log.dat")
+    saved = (gzip.compress(content, mtime=0), "log.dat.gz") if packed else (content, "log.dat")
     back = read(
         tmp_path_factory.mktemp("table"), *saved, wanted=["z", "x"], columns=None if header else ["x", "y", "z"]
     )
@@ -176,7 +176,7 @@ def test_zones_midnight_and_epochs(cells, step):
 
 
 def test_other_containers(tmp_path):
-    frame = read(tmp_path, gzip.compress(CLEAN.encode()), "log.csv.gz", ["t", "roll"])
+    frame = read(tmp_path, gzip.compress(CLEAN.encode(), mtime=0), "log.csv.gz", ["t", "roll"])
     (tmp_path / "parts").mkdir()
     frame.set_index(frame.t / 2).drop(columns="t").to_parquet(tmp_path / "parts/log.parquet")
     with pd.ExcelWriter(tmp_path / "log.xlsx") as book:
@@ -218,7 +218,7 @@ def test_limits(tmp_path, monkeypatch):
     rows = b"t,roll\n" + b"1,2.5\n" * 10**6
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as packed:
         packed.writestr("a.csv", rows)
-    for content, name in (gzip.compress(rows), "a.csv.gz"), ((tmp_path / "bomb.zip").read_bytes(), "a.zip"):
+    for content, name in (gzip.compress(rows, mtime=0), "a.csv.gz"), ((tmp_path / "bomb.zip").read_bytes(), "a.zip"):
         with pytest.raises(InputError, match="over 100 times its size"):
             read(tmp_path, content, name)
     with pytest.raises(InputError, match="a line of over"):
@@ -252,7 +252,7 @@ def test_a_header_prevails_over_the_specs_column_order(tmp_path):
         (CLEAN.replace(",b", ',"b'), {}, "line 3: a quotation mark is never closed"),
         (CLEAN.replace("0.125", "12 kn"), {}, r"line 4: 'roll' holds '12 kn', which is not a number.*data\.missing"),
         ("t;roll\n0;1,234\n1;2,500\n", {}, r"line 2: 'roll' holds '1,234'.*data\.decimal"),
-        (gzip.compress(CLEAN.encode())[:-9], {"name": "log.csv.gz"}, "cannot read log.csv.gz"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {"name": "log.csv.gz"}, "cannot read log.csv.gz"),
         (CLEAN, {"name": "log.xlsx"}, "cannot read log.xlsx"),
         (CLEAN, {"name": "log.parquet"}, "cannot read log.parquet"),
     ],
