@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# In the order collected: sorted by their number of tests, the longest files would start last and run alone.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: setup compiled demo test test-all lint bench bench-quick
 
@@ -20,10 +22,10 @@ compiled: setup
 	$(BIN)/python -m compileall -q src/seatune searchers trainables clusters dashboards platform
 
 test: compiled
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+	$(PYTEST) -m 'not slow'
 
 test-all: compiled
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -115,6 +115,7 @@ def test_the_spec_in_the_report_reproduces_the_run(ship, opened, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_tracks_of_several_models(cluster, opened, tmp_path):
     spec = {"data": track_section(), "model": ["lssvr", "rbf"], "search": {"trials": 1}}
     run = seatune.search(spec, tmp_path, progress=False)

@@ -137,6 +137,7 @@ def test_the_optimizer_in_the_docs_passes_the_contract(project):
     assert result.returncode == 0, result.stdout
 
 
+@pytest.mark.slow
 def test_a_killed_comparison_resumes_to_the_same_results(project, cluster):
     with subprocess.Popen([*SEATUNE, "compare", "compare.yaml", "--out", "run", "--quiet"]) as process:
         try:

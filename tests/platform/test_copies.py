@@ -48,6 +48,7 @@ def test_a_copy_that_is_cut_off_at_any_moment_has_its_best_trials_files(cluster,
             checked += 1
 
 
+@pytest.mark.slow
 def test_a_run_keeps_to_its_mirror_and_never_overwrites_another(cluster, tmp_path):
     mirror, own = tmp_path / "mirror", {"objective": spec(1)["objective"], "progress": False}
     run = seatune.search(spec(3), tmp_path / "run", mirror=mirror, progress=False)

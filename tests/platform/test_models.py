@@ -161,6 +161,7 @@ def test_fixing_every_hyperparameter_trains_exactly_that_model(run, tmp_path):
     pd.testing.assert_frame_equal(again.predict(oscillator()), run.predict(oscillator()))
 
 
+@pytest.mark.slow
 def test_a_large_dataset_is_stored_once_and_never_copied(cluster, tmp_path):
     rows = 6_500_000
     frame = pd.DataFrame({name: np.sin(np.arange(rows) / (9 + i)) for i, name in enumerate(["a", "b", "c", "d"])})

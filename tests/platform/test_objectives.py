@@ -49,6 +49,7 @@ def test_every_slot_is_used_with_no_setting(tmp_path):
     assert search(objective, tmp_path / "run", workers=None, population=2).trials.worker.nunique() == 4
 
 
+@pytest.mark.slow
 def test_generational_trials_and_pruning_do_not_depend_on_workers_or_stops(tmp_path):
     def objective(params):
         for epoch in range(1, 11):
@@ -143,6 +144,7 @@ def test_failed_trials_are_retried_on_request_within_the_worker_limit(tmp_path):
     assert most_at_once([(end["time"] - end["seconds"], end["time"]) for end in events(tmp_path, "result")[5:]]) == 1
 
 
+@pytest.mark.slow
 def test_trials_cut_off_by_the_time_limit_run_on_resuming(tmp_path):
     def objective(params, trial):
         time.sleep(600 if trial.number >= 3 and not (tmp_path / "quick").exists() else 0.1)

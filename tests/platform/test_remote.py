@@ -188,6 +188,7 @@ def test_a_job_without_the_token_is_refused(site):
     assert json.loads(site.jobs("list", "--json")) == []
 
 
+@pytest.mark.slow
 def test_check_names_each_node_and_what_is_wrong_with_it(site):
     found = json.loads(site.laptop.seatune("cluster", "check", *API, "--json", status=1).stdout)
     assert [(node["name"], node["cpus"], node["gpus"]) for node in found["nodes"]] == [
@@ -237,7 +238,8 @@ def test_a_comparison_and_a_stream_are_submitted_with_their_data(site):
     assert site.fetched("online").summary()["stages"]["trained"] == 3
 
 
-@pytest.mark.parametrize(("drivers", "workers"), [(1, 2), pytest.param(4, 14, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("drivers", "workers"), [(1, 2), (4, 14)])
+@pytest.mark.slow
 def test_up_to_twenty_kills_at_random_moments_lose_nothing(site, drivers, workers):
     shutil.rmtree(site.head.path("chaos"), ignore_errors=True)
     rng, run = random.Random(0), site.head.path("chaos")
@@ -280,6 +282,7 @@ def test_up_to_twenty_kills_at_random_moments_lose_nothing(site, drivers, worker
     assert (run / f"best/{summary['best']['trial']}/x").read_text() == str(summary["best"]["params"]["x"])
 
 
+@pytest.mark.slow
 def test_a_long_trial_goes_on_from_its_checkpoint_after_its_worker_and_then_its_driver_die(site):
     site.head.start(*SEATUNE, *on_the_head(site, "long", objective("long", trials=1, checkpoint_every=0)), "--quiet")
     for epoch, victims in (2, site.workers), (4, lambda: site.head.processes("long.yaml")):
@@ -294,6 +297,7 @@ def test_a_long_trial_goes_on_from_its_checkpoint_after_its_worker_and_then_its_
     assert not site.head.path("long/checkpoints").exists()
 
 
+@pytest.mark.slow
 def test_a_trial_that_crashes_or_hangs_in_a_pack_fails_alone_and_sees_no_gpu(site):
     spec = objective("unruly", trials=60, trial_time_limit=4, algorithm="random") | {"resources": {"gpus": 0}}
     summary = json.loads(site.head.seatune(*on_the_head(site, "unruly", spec), "--json").stdout)
@@ -305,6 +309,7 @@ def test_a_trial_that_crashes_or_hangs_in_a_pack_fails_alone_and_sees_no_gpu(sit
     wait_until(lambda: not [process for node in site.nodes for process in node.processes("sleep 987")])
 
 
+@pytest.mark.slow
 def test_a_gpu_out_of_memory_is_shared_by_fewer_and_no_verdict_unless_it_is_whole(site):
     spec = objective("hungry", trials=8) | {"resources": {"gpus": 0.25}}
     result = site.head.seatune(*on_the_head(site, "hungry", spec), "--json")
@@ -312,6 +317,7 @@ def test_a_gpu_out_of_memory_is_shared_by_fewer_and_no_verdict_unless_it_is_whol
     assert re.findall(r"a trial now gets (\S+) of one", result.stderr) == ["0.5", "1"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_search_with_a_reason_and_loses_nothing(site):
     site.head.shell("mkdir small; mount -t tmpfs -o size=100k small small")
     *search, _ = on_the_head(site, "full", objective("loss", trials=40))
@@ -329,6 +335,7 @@ def test_a_full_disk_stops_the_search_with_a_reason_and_loses_nothing(site):
 
 
 @pytest.mark.skipif(not shutil.which("minio"), reason="needs MinIO")
+@pytest.mark.slow
 def test_a_job_with_large_data_stops_and_resumes_and_its_mirror_outlives_the_head(site):
     (site.local / "store" / "runs").mkdir(parents=True)
     keys = {"MINIO_ROOT_USER": "seatune", "MINIO_ROOT_PASSWORD": "only-for-tests"}

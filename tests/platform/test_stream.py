@@ -87,6 +87,7 @@ def test_nothing_after_a_moment_changes_its_forecast(run, tmp_path):
     assert other[SEA.t[651]] != before[SEA.t[651]]
 
 
+@pytest.mark.slow
 def test_killing_either_actor_or_everything_changes_no_forecast(run, tmp_path):
     SEA.to_parquet(tmp_path / "sea.parquet")
     path, out = written(tmp_path / "spec.yaml", spec("sea.parquet")), tmp_path / "run"
@@ -136,6 +137,7 @@ def test_a_live_pipe_is_answered_line_by_line_while_a_stage_trains(tmp_path):
     assert summary["latency_ms"]["p99"] > 0
 
 
+@pytest.mark.slow
 def test_a_growing_file_is_followed_and_training_keeps_its_time_limit(cluster, tmp_path):
     text, log = SEA[:250].to_csv(index=False), tmp_path / "log.csv"
     log.write_text(text[:3001])  # in the middle of a line
@@ -156,6 +158,7 @@ def test_a_growing_file_is_followed_and_training_keeps_its_time_limit(cluster, t
     assert run.stages.epochs.max() < 10**6
 
 
+@pytest.mark.slow
 def test_a_replay_meets_faults_as_a_live_stream_would(cluster, tmp_path):
     header, *lines = SEA[:500].to_csv(index=False).splitlines()
     lines[450], lines[400], lines[300] = "112.5,9999,0,0,4", "100.0,oops,0,0,4", '75.0,"1'
@@ -169,6 +172,7 @@ def test_a_replay_meets_faults_as_a_live_stream_would(cluster, tmp_path):
     assert "2 malformed, 1 late, 3 missing, 1 implausible" in str(run)
 
 
+@pytest.mark.slow
 def test_a_search_tunes_the_learner_and_a_stream_starts_from_it(cluster, tmp_path):
     space = {"window": {"choice": [2, 20]}, "replay.stages": {"int": [0, 2]}, "segment": {"choice": [50, 100]}}
     given = spec() | {"space": space, "search": {"trials": 8, "workers": 1, "algorithm": "random"}}

@@ -140,6 +140,7 @@ def test_a_spec_space_as_a_param_space():
     assert sorted(tuple(config.values()) for config in found) == [(n, m, "a") for n in (1, 2, 3) for m in (2, 4)]
 
 
+@pytest.mark.slow
 def test_nested_spaces_objects_and_derived_values_reach_the_trainable(cluster, tmp_path):
     def train(config):
         assert config["double"] == 2 * config["net"]["layers"][0]
